@@ -14,8 +14,8 @@ import pandas as pd
 
 from benchmarks.commands import FAIRGAZE
 from benchmarks.common import arguments, publish
-from fairgaze.table.columns import GAZES
-from fairgaze.table.write import write_table
+from fairgaze.core.schema import GAZES
+from fairgaze.io.tables.write import write_table
 
 SIZES = (100, 10_000, 100_000, 1_000_000)
 

@@ -12,8 +12,8 @@ import pandas as pd
 from benchmarks.commands import arguments_with_rival
 from benchmarks.common import publish
 from benchmarks.systems import all_systems, answers, pupil_errors, read_set, within
-from fairgaze.score.faces import both_eyes
-from fairgaze.table.columns import PUPILS
+from fairgaze.core.schema import PUPILS
+from fairgaze.scoring.faces import both_eyes
 
 Altered = tuple[np.ndarray, np.ndarray]  # a BGR picture and its pupils, (face, eye) as x + iy
 Alteration = Callable[[np.ndarray, np.ndarray, np.random.Generator], Altered]

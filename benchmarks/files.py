@@ -8,7 +8,7 @@ import pandas as pd
 
 from benchmarks.commands import FAIRGAZE, arguments_with_rival, rival_command, seconds
 from benchmarks.common import publish
-from fairgaze.batch.workers import core_count
+from fairgaze.detection.workers import core_count
 
 LARGE_RUNS, SMALL_RUNS = 3, 9
 

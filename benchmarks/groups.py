@@ -8,7 +8,7 @@ import pandas as pd
 import fairgaze
 from benchmarks.common import arguments, publish
 from benchmarks.systems import Fairgaze, answers, percent, pupil_errors, read_set
-from fairgaze.table.columns import CONFIDENCES
+from fairgaze.core.schema import CONFIDENCES
 
 AGE_BANDS = {"0-2": "0-9", "3-9": "0-9"} | dict.fromkeys(("60-69", "more than 70"), "60+")
 

@@ -10,9 +10,9 @@ import pandas as pd
 import fairgaze
 from benchmarks.common import arguments, publish
 from benchmarks.systems import pupil_errors, read_set
-from fairgaze.batch.measuring import decide_table, measure_files
-from fairgaze.measure.registry import resolve_settings
-from fairgaze.media.pictures import read_picture
+from fairgaze.detection.measuring import decide_table, measure_files
+from fairgaze.io.pictures import read_picture
+from fairgaze.methods.registry import resolve_settings
 
 PAPERS_METHODS = ("threshold", "retina")
 METHODS = (*PAPERS_METHODS, "mediapipe", "default")

@@ -9,10 +9,10 @@ import pandas as pd
 import fairgaze
 from benchmarks.commands import FAIRGAZE, seconds
 from benchmarks.common import arguments, markdown, publish
+from fairgaze.core.schema import GAZES
+from fairgaze.pages.words import NO_VALUE, percent, points, span
 from fairgaze.probes import PLAIN
 from fairgaze.probes.analysis import describe
-from fairgaze.report.words import NO_VALUE, percent, points, span
-from fairgaze.table.columns import GAZES
 
 PAGE = "probes.md"
 METHODS = ["default", "mediapipe", "threshold", "retina"]

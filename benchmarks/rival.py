@@ -17,7 +17,7 @@ def open_mediapipe(models: Path, video: bool = False, max_faces: int = 1) -> Cal
         mesh = mp.solutions.face_mesh.FaceMesh(not video, max_faces, refine_landmarks=True)
         return lambda rgb: [face.landmark for face in mesh.process(rgb).multi_face_landmarks or []]
 
-    from fairgaze.measure.mediapipe import new_landmarker  # the current release shares fairgaze's environment
+    from fairgaze.methods.mediapipe import new_landmarker  # the current release shares fairgaze's environment
 
     landmarker = new_landmarker((models / "face_landmarker.task").read_bytes(), num_faces=max_faces)
     return lambda rgb: landmarker.detect(mp.Image(mp.ImageFormat.SRGB, rgb)).face_landmarks

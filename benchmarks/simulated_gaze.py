@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fairgaze.table.columns import GAZES
+from fairgaze.core.schema import GAZES
 
 EYE_WIDTH, EYE_DISTANCE = 30.0, 64.0
 

@@ -14,13 +14,13 @@ import pandas as pd
 import fairgaze
 from benchmarks.commands import seconds
 from benchmarks.rival_stills import milliseconds
-from fairgaze.decide.faces import decide
-from fairgaze.measure.eye_geometry import as_columns, eye_columns
-from fairgaze.measure.mediapipe import MediaPipe
-from fairgaze.score.faces import both_eyes
-from fairgaze.score.matching import match_faces
-from fairgaze.table.columns import PUPILS
-from fairgaze.table.read import read_labels
+from fairgaze.core.schema import PUPILS
+from fairgaze.decide.rule import decide
+from fairgaze.io.face_tables import read_labels
+from fairgaze.methods.eye_geometry import as_columns, eye_columns
+from fairgaze.methods.mediapipe import MediaPipe
+from fairgaze.scoring.faces import both_eyes
+from fairgaze.scoring.matching import match_faces
 
 MAX_SHIFT = 1.0  # pixels
 

@@ -7,7 +7,7 @@ import pandas as pd
 import fairgaze
 from benchmarks.common import arguments, publish
 from benchmarks.simulated_gaze import simulate
-from fairgaze.report.words import percent, points, span
+from fairgaze.pages.words import percent, points, span
 
 
 def moved(row: Any, written: Any) -> str:

@@ -13,10 +13,10 @@ from sklearn.metrics import accuracy_score
 import fairgaze
 from benchmarks.common import arguments, publish
 from benchmarks.simulated_gaze import simulate
+from fairgaze.core.schema import GAZES
+from fairgaze.core.settings import OTHER_DETECTORS
 from fairgaze.decide.gaze import CENTER, distance_and_angle, gaze_codes, pupil_offsets
-from fairgaze.media.files import find_files
-from fairgaze.settings import OTHER_DETECTORS
-from fairgaze.table.columns import GAZES
+from fairgaze.io.files import find_files
 
 FACES = 67_234
 START = OTHER_DETECTORS.model_copy(update={"mirror_sectors": False, "closed_aspect": 0.0})

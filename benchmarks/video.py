@@ -13,8 +13,8 @@ import fairgaze
 from benchmarks.commands import arguments_with_rival, rival_command, seconds
 from benchmarks.common import publish
 from fairgaze.decide.blinks import BlinkFinder
-from fairgaze.measure.eye_geometry import eye_columns
-from fairgaze.media.video import read_video
+from fairgaze.io.video import read_video
+from fairgaze.methods.eye_geometry import eye_columns
 
 USUAL_CLOSED_ASPECT = 0.2
 RUNS = 3

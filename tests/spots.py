@@ -7,8 +7,8 @@ import av
 import cv2
 import numpy as np
 
-from fairgaze.measure.method import Method
-from fairgaze.settings import Settings
+from fairgaze.core.settings import Settings
+from fairgaze.methods.method import Method
 
 SIDE = 20
 OPEN, CLOSED = (255, 0, 0), (0, 0, 255)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import Delaunay
 
-from fairgaze.measure.mediapipe import OUTLINES
+from fairgaze.methods.mediapipe import OUTLINES
 from fairgaze.probes.portraits import BUILT_IN
 from training.arguments import arguments
 from training.label_eyes import MARGIN, Teacher, face_landmarker

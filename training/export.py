@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fairgaze.measure.default.crops import EYE_WINDOW, FACE_WINDOW
-from fairgaze.measure.default.method import WEIGHTS
-from fairgaze.output import atomic
+from fairgaze.io.output import atomic
+from fairgaze.methods.default.crops import EYE_WINDOW, FACE_WINDOW
+from fairgaze.methods.default.method import WEIGHTS
 from training.arguments import arguments
 from training.loop import restore
 from training.networks import CheckNet, EyeNet, ScanNet

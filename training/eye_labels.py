@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from fairgaze.table.columns import GAZES
+from fairgaze.core.schema import GAZES
 from training.arguments import arguments
 
 LABELS = Path(__file__).with_suffix(".csv")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from fairgaze.core.schema import GAZES
 from fairgaze.probes.render import random_looks, render
-from fairgaze.table.columns import GAZES
 from training.eye_labels import load_eye_labels
 from training.pack import ACROSS, BOX_CENTER, LEFT_EYE, MIDDLE, RIGHT_EYE, SURE, Photo
 from training.teacher_points import INNER, OUTER, PUPIL, TeacherPoints

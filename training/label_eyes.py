@@ -34,7 +34,7 @@ def face_mesh() -> Teacher:
 
 
 def face_landmarker(models: Path) -> Teacher:
-    from fairgaze.measure.mediapipe import new_landmarker  # 0.10.21's environment has no fairgaze
+    from fairgaze.methods.mediapipe import new_landmarker  # 0.10.21's environment has no fairgaze
 
     landmarker = new_landmarker((models / "face_landmarker.task").read_bytes())
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fairgaze.measure.retinaface import RetinaFace
-from fairgaze.output import atomic
+from fairgaze.io.output import atomic
+from fairgaze.methods.papers.retinaface import RetinaFace
 from training.arguments import arguments
 
 SETS = ("fairface", "open-images", "congress", "clothing")

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from fairgaze.output import atomic
+from fairgaze.io.output import atomic
 from training.sampling import DEVICE
 
 ON_GPU = DEVICE.type == "cuda"

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from fairgaze.measure.default.crops import EYE_WINDOW, FACE_WINDOW
+from fairgaze.methods.default.crops import EYE_WINDOW, FACE_WINDOW
 from training.teacher_points import INNER, OUTER
 
 

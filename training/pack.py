@@ -8,8 +8,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fairgaze.measure.default.crops import LEAST_SIZE_PER_BOX
-from fairgaze.output import atomic
+from fairgaze.io.output import atomic
+from fairgaze.methods.default.crops import LEAST_SIZE_PER_BOX
 from training.arguments import arguments
 from training.teacher_points import load_teacher_points
 

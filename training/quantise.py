@@ -7,7 +7,7 @@ import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
-from fairgaze.measure.default.crops import EYE_WINDOW, FACE_WINDOW, Window, cut, pyramid
+from fairgaze.methods.default.crops import EYE_WINDOW, FACE_WINDOW, Window, cut, pyramid
 from training.pack import ACROSS, LEFT_EYE, MIDDLE, RIGHT_EYE, Photo
 from training.sampling import degraded, on_device
 

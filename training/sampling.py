@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fairgaze.measure.default.crops import FINEST_STEP, Window, halve
+from fairgaze.methods.default.crops import FINEST_STEP, Window, halve
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 

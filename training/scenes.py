@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fairgaze.measure.default.crops import halve
+from fairgaze.methods.default.crops import halve
 from training.pack import ACROSS, BOX_SIZE, MIDDLE, POINTS, SURE, Photo
 
 MAX_FACES = 32

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fairgaze.measure.default.crops import EYE_WINDOW
+from fairgaze.methods.default.crops import EYE_WINDOW
 from training import sampling as draw
 from training.arguments import arguments
 from training.eye_samples import EyeSample, is_fit_to_redraw, real_samples, rendered_sample

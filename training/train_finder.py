@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fairgaze.measure.default.crops import FACE_WINDOW, SCAN_FILL, SCAN_LEVELS, SCAN_SIZE, SCAN_STRIDE, Window
+from fairgaze.methods.default.crops import FACE_WINDOW, SCAN_FILL, SCAN_LEVELS, SCAN_SIZE, SCAN_STRIDE, Window
 from training import sampling as draw
 from training.arguments import arguments
 from training.loop import train

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from fairgaze.decide.faces import decide
-from fairgaze.measure.default.method import WEIGHTS, Default
-from fairgaze.score.faces import both_eyes
+from fairgaze.decide.rule import decide
+from fairgaze.methods.default.method import WEIGHTS, Default
+from fairgaze.scoring.faces import both_eyes
 from training.arguments import arguments
 from training.eye_labels import load_eye_labels
 from training.iris_edge import iris_center

@@ -12,10 +12,10 @@ import cv2
 import pandas as pd
 import pytest
 
-from fairgaze.batch.cache import FILE_NAME
 from fairgaze.cli import main
-from fairgaze.media.pictures import read_picture
-from fairgaze.media.video import read_video
+from fairgaze.detection.cache import FILE_NAME
+from fairgaze.io.pictures import read_picture
+from fairgaze.io.video import read_video
 from tests import spots
 
 ONE, SHUT = spots.picture((50, 50)), spots.picture((50, 50, spots.CLOSED))

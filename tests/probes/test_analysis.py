@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 
+from fairgaze.pages.page import render
 from fairgaze.probes.analysis import factor_costs, probe_section
-from fairgaze.report.page import render
 
 LEVELS = {"eyeliner": "makeup", "mascara": "makeup", "blue": "iris"}
 

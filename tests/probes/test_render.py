@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairgaze.core.schema import GAZES
 from fairgaze.probes.portraits import built_in_sources, portrait
 from fairgaze.probes.render import Glasses, Looks, random_looks, render
 from fairgaze.probes.render.lighting import blur_and_noise
-from fairgaze.table.columns import GAZES
 
 SKIN = (190, 140, 115)
 EYE = np.array([0.5, 0.275 - 0.144j, -0.092 - 0.188j, -0.5, -0.169 + 0.07j, 0.193 + 0.099j])  # x outward, y down

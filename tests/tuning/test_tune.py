@@ -11,12 +11,12 @@ from typer.testing import CliRunner
 import fairgaze
 from benchmarks.simulated_gaze import simulate
 from fairgaze.cli import app
-from fairgaze.decide.faces import decide
-from fairgaze.measure.registry import resolve_settings
-from fairgaze.score.faces import FaceArrays
-from fairgaze.score.protocol import Protocol
-from fairgaze.settings import OTHER_DETECTORS
-from fairgaze.table.columns import CONFIDENCES, GAZES, PUPILS, thresholded
+from fairgaze.core.schema import CONFIDENCES, GAZES, PUPILS, thresholded
+from fairgaze.core.settings import OTHER_DETECTORS
+from fairgaze.decide.rule import decide
+from fairgaze.methods.registry import resolve_settings
+from fairgaze.scoring.faces import FaceArrays
+from fairgaze.scoring.protocol import Protocol
 from fairgaze.tuning import thresholds
 from fairgaze.tuning.gaze import Detections, joint_problem
 from fairgaze.tuning.search import scattered
@@ -196,7 +196,7 @@ def test_b_and_c_are_tuned_on_pupil_labels(gaze):
 
 def test_real_photos_are_measured_once_and_detect_repeats_the_decisions(shared, tmp_path, monkeypatch):
     pytest.importorskip("dlib")
-    from fairgaze.measure.retina import Retina
+    from fairgaze.methods.papers.retina import Retina
 
     folder, calls, measure = shared / "data" / "fairface-gaze", [], Retina.measure
     labels = pd.read_csv(folder / "labels.csv").dropna(subset="gaze").head(70)

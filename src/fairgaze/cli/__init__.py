@@ -9,14 +9,15 @@ from typing import Annotated
 
 import typer
 
+from fairgaze import __version__
 from fairgaze.cli.audit import audit
-from fairgaze.cli.demo import demo
+from fairgaze.cli.demo.command import demo
 from fairgaze.cli.detect import detect
 from fairgaze.cli.options import WRONG_INPUT
 from fairgaze.cli.probe import probe
 from fairgaze.cli.tune import tune
-from fairgaze.errors import InputError
-from fairgaze.table.text import printable
+from fairgaze.core.errors import InputError
+from fairgaze.io.tables.text import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
@@ -28,9 +29,7 @@ app.command()(probe)
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"fairgaze {version('fairgaze')}")
+        print(f"fairgaze {__version__}")
         raise typer.Exit
 
 

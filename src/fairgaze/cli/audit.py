@@ -14,7 +14,7 @@ from fairgaze.cli.options import (
     SeedOption,
     WorkersOption,
 )
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 
 _FAILURES_SHOWN = 20
 
@@ -71,10 +71,10 @@ def audit(
     """Measure whether a detector serves every group equally well, and which stage makes a gap."""
     from rich.console import Console
 
-    from fairgaze.jobs import auditing
-    from fairgaze.jobs.audit_result import check_output
-    from fairgaze.report.terminal import plain
-    from fairgaze.score.stages import STAGES
+    from fairgaze.auditing import audit as auditing
+    from fairgaze.auditing.result import check_output
+    from fairgaze.pages.terminal import plain
+    from fairgaze.scoring.stages import STAGES
 
     if unknown := [stage for stage in gate_stage or () if stage not in STAGES]:
         raise InputError(f"unknown stage {unknown[0]!r}; the stages are {', '.join(STAGES)}")

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fairgaze.cli.options import SOME_UNREADABLE, ClusterOption, MethodOption, SettingsOption, WorkersOption
-from fairgaze.errors import InputError
-from fairgaze.table.text import printable
+from fairgaze.core.errors import InputError
+from fairgaze.io.tables.text import printable
 
 if TYPE_CHECKING:
-    from fairgaze.jobs.detecting_to_files import Outputs, Summary
+    from fairgaze.detection.to_files import Outputs, Summary
 
 
 def detect(
@@ -42,7 +42,7 @@ def detect(
     ] = None,
 ) -> None:
     """Find pupils, blinks and gaze for every face in pictures and video."""
-    from fairgaze.jobs.detecting_to_files import Outputs, detect_camera, detect_files
+    from fairgaze.detection.to_files import Outputs, detect_camera, detect_files
 
     outputs = Outputs(output, blinks, draw)
     camera = re.fullmatch(r"(?:/dev/video)?([0-9]{1,2})", " ".join(inputs))
@@ -65,9 +65,9 @@ def detect(
 
 
 def _show(summary: "Summary", outputs: "Outputs") -> None:
-    from fairgaze.report.listing import MAX_ROWS, listing, totals
-    from fairgaze.report.words import count
-    from fairgaze.table.write import STANDARD_OUTPUT
+    from fairgaze.detection.listing import MAX_ROWS, listing, totals
+    from fairgaze.io.tables.write import STANDARD_OUTPUT
+    from fairgaze.pages.words import count
 
     rows = summary.statuses.total()
     lines = [] if outputs.table else [*listing(summary.first_rows, rows), ""]

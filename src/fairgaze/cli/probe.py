@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from fairgaze.cli.options import SOME_UNREADABLE, OutputFolderOption, SeedOption, WorkersOption
-from fairgaze.table.text import printable
+from fairgaze.io.tables.text import printable
 
 _PHOTOS_HELP = "Portraits, folders, or a face table whose attributes carry over. [default: built-in average faces]"
 _FACTOR_HELP = (
@@ -22,9 +22,9 @@ def probe(
     workers: WorkersOption = None,
 ) -> None:
     """Redraw the eyes of portraits as labelled test pictures that differ in one factor each."""
-    from fairgaze.jobs import probing
+    from fairgaze.pages.words import count
+    from fairgaze.probes import probe as probing
     from fairgaze.probes.folder import SKIPPED
-    from fairgaze.report.words import count
 
     made = probing.probe(photos or None, output=output, factors=factor, seed=seed, workers=workers, progress=True)
     faces = count(made.labels["source"].nunique(), "portrait" if photos else "built-in face")

@@ -15,8 +15,8 @@ from fairgaze.cli.options import (
     SettingsOption,
     WorkersOption,
 )
-from fairgaze.output import refuse_overwriting
-from fairgaze.table.text import printable
+from fairgaze.io.output import refuse_overwriting
+from fairgaze.io.tables.text import printable
 
 
 def tune(
@@ -52,7 +52,7 @@ def tune(
     cluster: ClusterOption = None,
 ) -> None:
     """Tune the thresholds to be accurate and fair, and check them on held-out people."""
-    from fairgaze.jobs import tuning
+    from fairgaze.tuning import tune as tuning
 
     outputs = [output / name for name in tuning.OUTPUTS]
     refuse_overwriting(outputs, [Path(path) for path in (labels, predictions, settings) if path])  # before measuring

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fairgaze.table.columns import Columns
-from fairgaze.table.frames import column
+from fairgaze.core.frames import column
+from fairgaze.core.schema import Columns
 
 SHORTEST_BLINK = 0.015
 """Seconds. One frame counts at up to 60 frames a second; anything briefer is noise."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fairgaze.settings import Settings
-from fairgaze.table.columns import Columns
+from fairgaze.core.schema import Columns
+from fairgaze.core.settings import Settings
 
 OPEN, CLOSED, HIDDEN = range(3)  # positions in EYE_STATES
 UNKNOWN = -1

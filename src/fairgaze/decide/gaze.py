@@ -5,9 +5,9 @@ An offset is a complex number in eye widths, real to the right and imaginary up,
 
 import numpy as np
 
+from fairgaze.core.schema import EYE_CENTERS, OFFSET, PUPILS, Columns
+from fairgaze.core.settings import Settings
 from fairgaze.decide.eyes import UNKNOWN
-from fairgaze.settings import Settings
-from fairgaze.table.columns import EYE_CENTERS, OFFSET, PUPILS, Columns
 
 CENTER = 0  # position in GAZES
 _RIGHT_HALF = np.array([7, 8, 1, 2, 3], np.int8)  # bottom, bottom_right, right, top_right, top

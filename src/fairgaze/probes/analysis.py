@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairgaze.pages.section import Section
+from fairgaze.pages.words import points, span
 from fairgaze.probes import PLAIN, probe_notes
-from fairgaze.report.section import Section
-from fairgaze.report.words import points, span
-from fairgaze.score.stages import STAGES
+from fairgaze.scoring.stages import STAGES
 from fairgaze.stats.differences import paired_difference
 from fairgaze.stats.groups import cluster_codes
 from fairgaze.stats.verdicts import judge
@@ -99,7 +99,7 @@ def probe_section(faces: pd.DataFrame, *, margin: float) -> Section | None:
     by_method = {str(method): own for method, own in described.groupby("method", sort=False)}
     findings = [_finding(method, own) for method, own in by_method.items()]
     context = {"margin": margin, "methods": {method: _grid(own) for method, own in by_method.items()}}
-    return Section("What each factor costs", "probes.html", findings, notes, {"factors": costs}, context)
+    return Section("What each factor costs", "probes/costs.html", findings, notes, {"factors": costs}, context)
 
 
 def _finding(method: str, costs: pd.DataFrame) -> str:

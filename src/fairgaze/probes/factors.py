@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
+from fairgaze.core.schema import GAZES
 from fairgaze.probes import PLAIN
 from fairgaze.probes.render.looks import IRIS_COLORS, LENS_SHAPES, Glasses, Looks
-from fairgaze.table.columns import GAZES
 
 Changes = dict[str, Any]
 """Fields of `Looks`; `glasses` holds fields of `Glasses`."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
+from fairgaze.io.face_tables import read_labels
 from fairgaze.probes import PROBE_COLUMNS
 from fairgaze.probes.sets import IMAGES
-from fairgaze.table.read import read_labels
 
 LABELS, SKIPPED = "labels.csv", "skipped.csv"
 _SYSTEM_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 import pandas as pd
 
+from fairgaze.core.schema import CONFIDENCES
 from fairgaze.decide.eyes import CLOSED, HIDDEN, eye_state_codes
-from fairgaze.measure.eye_geometry import in_picture
-from fairgaze.measure.registry import default_settings, load_method
-from fairgaze.media.pictures import read_picture
+from fairgaze.io.pictures import read_picture
+from fairgaze.methods.eye_geometry import in_picture
+from fairgaze.methods.registry import default_settings, load_method
 from fairgaze.probes.render.anatomy import eye_distance, head_turn
 from fairgaze.probes.render.camera import shrink
-from fairgaze.score.matching import UNMATCHED, match_faces
-from fairgaze.table.columns import CONFIDENCES
+from fairgaze.scoring.matching import UNMATCHED, match_faces
 
 if TYPE_CHECKING:
-    from fairgaze.measure.default.method import Default
+    from fairgaze.methods.default.method import Default
 
 BUILT_IN = Path(__file__).parent / "average_faces"
 LEAST_EYE_DISTANCE, MOST_EYE_DISTANCE = 36, 128  # pixels; a larger face is shrunk

@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from fairgaze.core.schema import EYE_CENTERS, POSITION, PUPILS
 from fairgaze.probes.factors import variants
 from fairgaze.probes.portraits import Source, portrait
 from fairgaze.probes.render import Looks, Rendered, render
 from fairgaze.probes.render.anatomy import eye_distance
-from fairgaze.table.columns import EYE_CENTERS, POSITION, PUPILS
 
 IMAGES = "images"
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 95)

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 
 MISSING = "(missing)"
 MOST_GROUPS = 5_000

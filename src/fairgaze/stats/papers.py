@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 
 Counts = tuple[int, int]
 FIRST_PAPERS_SAMPLE, SECOND_PAPERS_SAMPLE = 20_000, 50_000

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 from fairgaze.stats.differences import Difference, adjusted_gap
 from fairgaze.stats.groups import Groups
 from fairgaze.stats.rates import ALPHA, rate

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 
 PASS = -1
 """What a stage gives for a row that it leaves to the next. A row that the last stage passes is a miss."""

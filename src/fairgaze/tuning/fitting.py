@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 from fairgaze.stats.groups import cluster_codes, make_groupings
 from fairgaze.tuning.cascade import Cascade, Values
 from fairgaze.tuning.changes import FEWEST_PEOPLE, changes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 from fairgaze.stats.groups import Groups
 
 FULL_CLASS = 20  # a class with fewer people weighs less in proportion, or a single row could decide the search

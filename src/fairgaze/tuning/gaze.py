@@ -10,16 +10,16 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from fairgaze.core.errors import InputError
+from fairgaze.core.schema import GAZES, OFFSET
+from fairgaze.core.settings import Settings
 from fairgaze.decide.eyes import CLOSED, HIDDEN, OPEN, UNKNOWN
-from fairgaze.decide.faces import with_chosen_pupils
 from fairgaze.decide.gaze import CENTER, gaze_codes, pupil_offsets
-from fairgaze.errors import InputError
-from fairgaze.score.answers import answer, measurements, polar
-from fairgaze.score.faces import FaceArrays, any_point, codes, numbers
-from fairgaze.score.protocol import Protocol
-from fairgaze.score.stages import falsely_shut, has_label, score_stages, scored_by_angle
-from fairgaze.settings import Settings
-from fairgaze.table.columns import GAZES, OFFSET
+from fairgaze.decide.rule import with_chosen_pupils
+from fairgaze.scoring.answers import answer, measurements, polar
+from fairgaze.scoring.faces import FaceArrays, any_point, codes, numbers
+from fairgaze.scoring.protocol import Protocol
+from fairgaze.scoring.stages import falsely_shut, has_label, score_stages, scored_by_angle
 from fairgaze.tuning import thresholds
 from fairgaze.tuning.cascade import PASS, Cascade, Parameter, Stage, Values
 from fairgaze.tuning.objectives import Objective, StageLoss

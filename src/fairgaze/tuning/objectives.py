@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 from fairgaze.stats.verdicts import check_margin
 from fairgaze.tuning.cascade import Cascade, Values
 from fairgaze.tuning.folds import Sample

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from fairgaze.errors import InputError
+from fairgaze.core.errors import InputError
 from fairgaze.tuning.cascade import Parameter, Values
 
 Loss = Callable[[Values], tuple[float, ...]]

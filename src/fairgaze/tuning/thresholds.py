@@ -8,11 +8,11 @@ from collections.abc import Collection
 
 import numpy as np
 
+from fairgaze.core.schema import CONFIDENCES, Columns
+from fairgaze.core.settings import Settings
 from fairgaze.decide.eyes import CLOSED, HIDDEN
 from fairgaze.decide.gaze import CENTER
-from fairgaze.score.faces import FaceArrays
-from fairgaze.settings import Settings
-from fairgaze.table.columns import CONFIDENCES, Columns
+from fairgaze.scoring.faces import FaceArrays
 from fairgaze.tuning.cascade import Parameter
 
 # Pupils are measured for every pair in one pass over the photos, so this grid cannot widen later and starts wide.

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from fairgaze.table.columns import GAZES
+from fairgaze.core.schema import GAZES
 
 Color = tuple[float, float, float]
 

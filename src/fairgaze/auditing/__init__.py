@@ -1,0 +1,1 @@
+"""`audit` and `compare`: their tables, their gate and their report."""

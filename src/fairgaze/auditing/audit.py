@@ -1,0 +1,220 @@
+"""`fairgaze.audit`: labels and detectors in, gaps between groups out."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairgaze.auditing import provenance
+from fairgaze.auditing.attributes import Attributes
+from fairgaze.auditing.notes import notes_on_labels, notes_on_scoring
+from fairgaze.auditing.report.content import Content
+from fairgaze.auditing.result import Audit
+from fairgaze.auditing.study import Scored, Study, headed, stack
+from fairgaze.auditing.tables.analysis import analyse
+from fairgaze.auditing.tables.face_rows import face_rows
+from fairgaze.core.errors import InputError
+from fairgaze.core.settings import Settings
+from fairgaze.io.face_tables import FaceTable, TableSource
+from fairgaze.methods.registry import MethodSpec, method_fingerprint, method_name, resolve_settings
+from fairgaze.pages.words import listed
+from fairgaze.probes.analysis import probe_section
+from fairgaze.scoring.answers import Answers, answer
+from fairgaze.scoring.faces import FaceArrays
+from fairgaze.scoring.lining_up import Matched, load_labels, match_predictions, measure_labelled
+from fairgaze.scoring.protocol import Protocol, choose_protocol
+from fairgaze.scoring.stages import POINT_STAGES, point_errors, score_stages, scored_by_angle
+from fairgaze.stats.groups import cluster_codes
+from fairgaze.stats.verdicts import MARGIN, check_margin
+
+SettingsSource = Settings | str | Path
+
+
+def audit(
+    labels: TableSource,
+    *,
+    by: str | Sequence[str],
+    method: MethodSpec | Sequence[MethodSpec] | Mapping[str, MethodSpec] | None = None,
+    predictions: TableSource | Sequence[TableSource] | Mapping[str, TableSource] | None = None,
+    settings: SettingsSource | Sequence[SettingsSource | None] | None = None,
+    reference: object = None,
+    margin: float = MARGIN,
+    adjust: str | Sequence[str] = (),
+    tolerance: float | None = None,
+    angle_tolerance: float | None = None,
+    protocol: str = "default",
+    sample_size: int | None = None,
+    resamples: int | None = None,
+    seed: int = 0,
+    gallery: bool = False,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> Audit:
+    """Measure whether detectors serve every group equally well, at each stage that has labels.
+
+    Args:
+        labels: A face table, as a file or a DataFrame, or a known data set's folder.
+        by: A column, an intersection (`"gender+age"`) or bands (`"age:30,50"`); or a list of these.
+        method: What to run on the pictures: one, a list, or a dict by name. `"default"` if there are no predictions.
+        predictions: Any program's face table: one, a list, or a dict by name. No picture is needed for these.
+        settings: Thresholds for all detectors, or a list with one for each: methods first, then predictions.
+            They overrule the decisions in predictions that also have the geometry.
+        reference: The group that the others are compared with, or one for each attribute; by default the largest.
+        margin: A gap whose interval lies within this rate of zero is `equivalent`.
+        adjust: Also give the gaps at equal values of this, written as for `by`; `"face_size"` is always known.
+        tolerance: How far off a pupil or an eye centre may be: 0.05 eye distances, or under the papers' protocol
+            0.0001 times the face's area.
+        angle_tolerance: How many degrees off yaw and pitch may be, 10 by default. Giving it scores gaze by angle
+            even where a direction is named too.
+        protocol: `"paper"` scores as the papers did, and adds their tests.
+        sample_size: Faces in each resample of the papers' tests; by default their own 20,000 and 50,000.
+        resamples: Resamples in the papers' tests, 1,000 by default.
+        seed: Seeds the papers' tests. Nothing else is random.
+        gallery: Put the worst eyes in the report, which otherwise holds no face.
+        workers: Processes that measure; by default one for each core.
+        cluster: The address of a Dask scheduler to measure on.
+        progress: Show a progress bar in a terminal.
+    """
+    check_margin(margin)
+    rules = choose_protocol(protocol, tolerance, angle_tolerance, sample_size, resamples)
+    methods, tables = _name_detectors(method, predictions)
+    given = _settings_for_each(settings, [*methods, *tables])
+    resolved = {name: resolve_settings(methods.get(name), own) for name, own in given.items()}
+    table, notes = load_labels(labels)
+    attributes = Attributes(table, _each(by), _each(adjust), reference)
+
+    # Predictions first: a fault in one should not wait for the measuring.
+    matched = {name: match_predictions(table, source, name) for name, source in tables.items()}
+    for name, spec in methods.items():
+        options: dict[str, Any] = {"workers": workers, "cluster": cluster, "progress": progress}
+        matched[name] = measure_labelled(table, spec, [resolved[name]], name=name, **options)
+    matched = {name: matched[name] for name in given}
+
+    truth = FaceArrays.from_rows(table.rows)
+    notes += notes_on_labels(table, truth) + attributes.add_face_sizes(list(matched.values()))
+    detectors, deciding = [], {}
+    for name, own in matched.items():
+        answers = answer(own.rows, own.found, resolved[name], rules, redecide=given[name] is not None)
+        detectors.append(_score(name, table, truth, answers, rules))
+        notes += own.notes + notes_on_scoring(detectors[-1], answers, rules, stated=name in tables)
+        if name in methods or answers.derived:
+            deciding[name] = resolved[name]
+
+    study = Study(*attributes.groupings(rules), cluster_codes(table.rows), margin, rules)
+    analysis = analyse(study, detectors, attributes.strata(), seed)
+    analysis.tables["unmatched"] = stack(headed(own.unmatched, method=name) for name, own in matched.items())
+    faces = stack(face_rows(table.rows, matched[scored.method].rows, scored) for scored in detectors)
+    is_probe = {"subject", "factor", "level"} <= set(table.rows)
+    call = {
+        "by": by,
+        "method": [spec if isinstance(spec, str) else method_name(spec) for spec in methods.values()],
+        "predictions": list(tables.values()),
+        "settings": settings,
+        "reference": reference,
+        "margin": margin,
+        "adjust": adjust,
+        "tolerance": tolerance,
+        "angle_tolerance": angle_tolerance,
+        "protocol": None if rules.name == "default" else rules.name,
+        "sample_size": sample_size,
+        "resamples": resamples,
+        "seed": seed if rules.paper_tests else None,
+        "gallery": gallery,
+    }
+    content = Content(
+        analysis,
+        labels_name=table.name,
+        faces_with_subject=table.rows["subject"].count() if "subject" in table.rows else 0,
+        notes=list(dict.fromkeys(notes)),
+        section=probe_section(faces, margin=margin) if is_probe else None,
+        gallery=_gallery(table, detectors) if gallery else None,
+        command=provenance.command(labels, call),
+        facts=_facts(table, matched, methods, resolved),
+        settings=deciding,
+    )
+    settings_files = [Path(own) for own in given.values() if isinstance(own, str | Path)]
+    return Audit(
+        content,
+        faces,
+        paths=table.paths,
+        inputs=[*table.sources, *(path for own in matched.values() for path in own.sources), *settings_files],
+        unreadable={path: cause for own in matched.values() for path, cause in own.unreadable.items()},
+    )
+
+
+def _each(value: Any) -> list:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _name_detectors(method: Any, predictions: Any) -> tuple[dict[str, MethodSpec], dict[str, TableSource]]:
+    """A table is named after its file, with the folder or a number added where names would clash."""
+    methods = list(method.items()) if isinstance(method, Mapping) else [(method_name(m), m) for m in _each(method)]
+    if isinstance(predictions, Mapping):
+        tables = list(predictions.items())
+    else:
+        files = [Path("predictions" if isinstance(one, pd.DataFrame) else one) for one in _each(predictions)]
+        stems = Counter(file.stem for file in files)
+        names = [file.stem if stems[file.stem] == 1 else Path(file.parent.name, file.stem).as_posix() for file in files]
+        tables = list(zip(names, _each(predictions), strict=True))
+    if not methods and not tables:
+        methods = [("default", "default")]
+    named: dict[str, Any] = {}
+    for stem, detector in (*methods, *tables):
+        name, number = str(stem), 1
+        while name in named:
+            name = f"{stem} ({(number := number + 1)})"
+        named[name] = detector
+    pairs = list(named.items())
+    return dict(pairs[: len(methods)]), dict(pairs[len(methods) :])
+
+
+def _settings_for_each(settings: Any, names: list[str]) -> dict[str, SettingsSource | None]:
+    each = [None if isinstance(one, str) and one == "default" else one for one in _each(settings)] or [None]
+    if len(each) not in (1, len(names)):
+        raise InputError(f"{len(each)} settings for {listed(names)}: give one for all, or one for each in that order")
+    return dict(zip(names, each * len(names), strict=False))
+
+
+def _score(name: str, table: FaceTable, truth: FaceArrays, answers: Answers, rules: Protocol) -> Scored:
+    outcomes = score_stages(truth, answers.faces, rules, answers.stages)
+    for stage in outcomes.keys() & POINT_STAGES:
+        pixels, eye_distance = point_errors(stage, truth, answers.faces)
+        if (unjudged := ~np.isnan(pixels) & np.isnan(rules.allowed_error(truth, answers.faces, eye_distance))).any():
+            raise table.fault(
+                unjudged.argmax(),
+                f"only one eye is marked, here and by {name}, so there is no eye distance to judge it by; "
+                "add the other eye or an eye_distance column",
+            )
+    if "gaze" in outcomes:
+        by_angle = scored_by_angle(truth, answers.faces, rules)
+        for angle, other in (("yaw", "pitch"), ("pitch", "yaw")):
+            wanted = not np.isnan(getattr(truth, angle)[by_angle]).all()
+            given = [not np.isnan(getattr(answers.faces, one)).all() for one in (angle, other)]
+            if wanted and given == [False, True]:
+                raise InputError(f"{name} gives no gaze_{angle}; drop it from {table.name} to score gaze_{other} alone")
+    counted = {stage: outcome for stage, outcome in outcomes.items() if not np.isnan(outcome).all()}
+    return Scored(name, truth, answers.faces, counted)
+
+
+def _gallery(table: FaceTable, detectors: list[Scored]) -> dict[str, list]:
+    from fairgaze.auditing.report.gallery import worst_eyes  # only this needs the picture libraries
+
+    return {scored.method: worst_eyes(table, scored) for scored in detectors}
+
+
+def _facts(
+    table: FaceTable, matched: dict[str, Matched], methods: dict[str, MethodSpec], settings: dict[str, Settings]
+) -> list[tuple[str, str]]:
+    facts = [("Labels, SHA-256", provenance.table_hash(table.sources, table.rows))]
+    if methods:
+        facts.append(("Pictures, SHA-256", provenance.pictures_hash(table.paths.unique())))
+    for name, own in matched.items():
+        if name not in methods:
+            facts.append((f"{name}, SHA-256", provenance.table_hash(own.sources, own.rows)))
+        elif fingerprint := method_fingerprint(methods[name], [settings[name]]):
+            facts.append((f"{name}, code and models", fingerprint))
+    return [*facts, ("Versions", provenance.versions(measured=bool(methods)))]

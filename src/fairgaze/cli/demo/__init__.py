@@ -1,0 +1,1 @@
+"""`fairgaze demo`: every job once, and one page about it."""

@@ -1,0 +1,12 @@
+from pathlib import Path
+
+from fairgaze.cli.options import OutputFolderOption
+from fairgaze.io.tables.text import printable
+
+
+def demo(output: OutputFolderOption = Path("fairgaze-demo")) -> None:
+    """Detect, probe, audit and tune on built-in pictures, and write one page about it. Needs no download."""
+    from fairgaze.cli.demo import run as job
+
+    page = job.demo(output, lambda line: print(line, flush=True))
+    print(printable(f"Open {page}"))

@@ -1,0 +1,1 @@
+"""What every other package speaks of: the schema, Faces, Settings and errors."""

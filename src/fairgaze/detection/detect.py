@@ -1,0 +1,173 @@
+"""`fairgaze.detect` and `fairgaze.detect_frames`."""
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairgaze.core.errors import InputError
+from fairgaze.core.schema import Columns
+from fairgaze.core.settings import Settings
+from fairgaze.decide.rule import decide
+from fairgaze.detection.measured import Measured, as_table, decide_rows, numbered
+from fairgaze.detection.result import Faces
+from fairgaze.detection.tracking import Tracker
+from fairgaze.io.files import find_files, is_video
+from fairgaze.io.pictures import PictureSource, read_picture
+from fairgaze.io.unreadable import UnreadableError
+from fairgaze.methods.method import Method
+from fairgaze.methods.registry import MethodSpec, load_method, resolve_settings
+
+SettingsSource = Settings | str | Path | None
+
+
+def detect(
+    source: PictureSource | Iterable[PictureSource],
+    *,
+    method: MethodSpec = "default",
+    settings: SettingsSource = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> Faces:
+    """Find every face, with its pupils, eye state and gaze. Safe to call from many threads; models load once.
+
+    Args:
+        source: An RGB array, a PIL image, the path of a picture, a video or a folder, or a list of such paths or
+            of pictures in memory.
+        method: A method's name, or your own function of an RGB array.
+        settings: Thresholds, as `Settings`, a file's path or a set's name; by default the method's own.
+        workers: How many processes measure files; by default one for each core, if the job is large enough.
+        cluster: The address of a Dask scheduler whose workers measure the files instead.
+        progress: Show a progress bar, if standard error is a terminal.
+
+    Raises:
+        InputError: If a path does not exist, or `source` is a single picture that cannot be read. Among several
+            files, or in a video, what cannot be read gets an `unreadable` row instead.
+    """
+    if isinstance(source, str | os.PathLike):
+        path = os.fspath(source)
+        if cluster or os.path.isdir(path) or is_video(path):
+            return _detect_files([path], method, settings, workers, cluster, progress)
+        return Faces(_detect_picture(path, method, settings, {"image": path}), os.getcwd())
+    if isinstance(source, np.ndarray | bytes) or not isinstance(source, Iterable):
+        return Faces(_detect_picture(source, method, settings, {}))
+    return _detect_many(iter(source), method, settings, workers, cluster, progress)
+
+
+class Frame(NamedTuple):
+    """A frame of a video: its number from 0, its time in seconds, its upright RGB picture and its faces."""
+
+    number: int
+    time: float
+    picture: np.ndarray
+    faces: Faces
+
+
+def detect_frames(
+    source: str | os.PathLike[str] | int | Iterable[PictureSource],
+    *,
+    method: MethodSpec = "default",
+    settings: SettingsSource = None,
+    fps: float = 30,
+) -> Generator[Frame, None, None]:
+    """Yield each frame with its faces, whose numbers stay with them. Memory does not grow with the video's length.
+
+    Args:
+        source: A video's path, a camera's number (0 is the first), or your own pictures in order.
+        method: A method's name, or your own function of an RGB array.
+        settings: Thresholds, as `Settings`, a file's path or a set's name; by default the method's own.
+        fps: The frame rate of your own pictures. Files and cameras have their own times.
+
+    Raises:
+        InputError: If the source cannot be opened; for a damaged or cut-short file, after its last readable frame.
+    """
+    from fairgaze.io.video import VideoFrame, read_camera, read_video
+
+    loaded, resolved = _prepare(method, settings)
+    labels: dict[str, Any] = {}
+    if isinstance(source, int):
+        frames = read_camera(source)
+    elif isinstance(source, str | os.PathLike):
+        labels["image"] = os.fspath(source)
+        frames = read_video(labels["image"])
+    elif isinstance(source, np.ndarray) and source.ndim < 4 and source.shape[-1] <= 4:  # its rows would pass as frames
+        raise InputError(f"expected a sequence of pictures, got one picture of shape {source.shape}; use detect")
+    elif not 0 < fps < np.inf:
+        raise InputError(f"fps must be above 0, got {fps}")
+    else:
+        frames = (VideoFrame(number / fps, read_picture(each)) for number, each in enumerate(source))
+    tracker, folder = Tracker(loaded), os.getcwd() if labels else None
+    with closing(frames):
+        for number, (time, picture, _) in enumerate(frames):
+            table = _labelled(tracker.measure(picture, time), resolved, {**labels, "frame": number, "time": time})
+            yield Frame(number, time, picture, Faces(table, folder))
+
+
+def _detect_picture(source: Any, method: MethodSpec, settings: SettingsSource, labels: dict[str, Any]) -> Columns:
+    loaded, resolved = _prepare(method, settings)
+    return _labelled(numbered(loaded.measure(read_picture(source))), resolved, labels)
+
+
+def _labelled(faces: Columns, settings: Settings, labels: dict[str, Any]) -> Columns:
+    """One picture's decided table, with the same `labels` in every row."""
+    if len(faces["face"]):
+        table = decide(faces, settings)
+    else:
+        table = {"face": np.array([np.nan]), "status": np.array(["no_face"], object)}
+    for name, value in labels.items():
+        table[name] = np.array([value] * len(table["face"]), object if name == "image" else None)
+    return table
+
+
+def _detect_many(sources: Iterator[Any], method: MethodSpec, settings: SettingsSource, *how: Any) -> Faces:
+    """Paths are spread over workers. Pictures in memory are measured here, one at a time, and named by position."""
+    paths: list[str] = []
+    parts: list[tuple[str, Measured]] = []
+    for position, source in enumerate(sources):
+        if isinstance(source, str | os.PathLike):
+            paths.append(os.fspath(source))
+        else:
+            if not parts:
+                loaded, resolved = _prepare(method, settings)
+            try:
+                parts.append((str(position), Measured.of(numbered(loaded.measure(read_picture(source))))))
+            except UnreadableError as error:
+                parts.append((str(position), Measured.unreadable(error.cause)))
+        if paths and parts:
+            raise InputError("give either paths or pictures in memory, not both in one list")
+    return Faces(decide_rows(as_table(parts), resolved)) if parts else _detect_files(paths, method, settings, *how)
+
+
+def _detect_files(
+    inputs: list[str],
+    method: MethodSpec,
+    settings: SettingsSource,
+    workers: int | None,
+    cluster: str | None,
+    progress: bool,
+) -> Faces:
+    from fairgaze.detection.measuring import concatenated, measure_blocks
+
+    resolved = resolve_settings(method, settings)
+    blocks = measure_blocks(find_files(inputs), method, [resolved], workers=workers, cluster=cluster, progress=progress)
+    return Faces(decide_rows(concatenated(blocks), resolved), os.getcwd())
+
+
+def _prepare(method: MethodSpec, settings: SettingsSource) -> tuple[Method, Settings]:
+    if isinstance(method, str):  # a settings file, though, is read every time: it may have changed
+        if settings is None:
+            return _prepare_once(method, None, None)
+        if isinstance(settings, Settings):
+            return _prepare_once(method, settings, frozenset(settings.model_fields_set))
+    return _prepare_once.__wrapped__(method, settings, None)
+
+
+@lru_cache(maxsize=32)
+def _prepare_once(method: MethodSpec, settings: SettingsSource, _fields_set: object) -> tuple[Method, Settings]:
+    resolved = resolve_settings(method, settings)
+    return load_method(method, [resolved]), resolved

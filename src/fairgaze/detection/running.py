@@ -1,0 +1,159 @@
+"""Many files' measurements in the files' order: from the cache, from this process, or from workers."""
+
+import time
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+from fairgaze.core.errors import InputError
+from fairgaze.core.settings import Settings
+from fairgaze.detection.cache import STREAMED_BYTES, Cache, pack
+from fairgaze.detection.measured import Measured
+from fairgaze.detection.work import Job, Outcome, Task, digest_to_cache, file_size, file_state, measure_file
+from fairgaze.detection.workers import Processes, Workers, core_count
+from fairgaze.io.files import is_video
+from fairgaze.methods.registry import MethodSpec, method_fingerprint
+
+CHUNK_FILES, CHUNK_BYTES = 32, 4_000_000
+CHUNKS_AHEAD = 4  # for each worker
+# Starting workers takes about half a second. A job is worth it if it has this many files or bytes, or proves slow.
+MANY_FILES, MANY_BYTES, SLOW_SECONDS = 300, 30_000_000, 0.5
+MAX_DEATHS_IN_A_ROW = 10
+
+Part = tuple[str, Measured]
+
+
+def measure_in_order(
+    paths: Sequence[str],
+    method: MethodSpec,
+    settings: Sequence[Settings],
+    *,
+    workers: int | None = None,
+    cluster: str | None = None,
+    drawings: Mapping[str, Path] | None = None,
+) -> Generator[Part, None, None]:
+    """Yield each path with each part of its measurements. Who measured a file changes nothing in them."""
+    if workers is not None and (not isinstance(workers, int) or workers < 1):
+        raise InputError(f"workers must be a whole number from 1 up, got {workers!r}")
+    with closing(Cache(method_fingerprint(method, settings))) as cache:
+        job = Job(method, tuple(settings), cache.in_use)
+        with closing(_Run(job, cache, paths, workers, cluster)) as run:
+            yield from run.parts(drawings or {})
+
+
+@dataclass
+class _Chunk:
+    tasks: list[Task]
+    known: list[list[Measured] | None]
+    ticket: Any = None
+
+    @property
+    def new(self) -> list[Task]:
+        return [task for task, parts in zip(self.tasks, self.known, strict=True) if parts is None]
+
+
+class _Run:
+    def __init__(self, job: Job, cache: Cache, paths: Sequence[str], workers: int | None, cluster: str | None) -> None:
+        self._job, self._cache, self._paths, self._wanted = job, cache, paths, workers
+        self._left = len(paths)
+        self._spent, self._measured, self._deaths = 0.0, 0, 0
+        self._workers: Workers | None = None
+        self._queue: deque[_Chunk] = deque()
+        if cluster:
+            from fairgaze.detection.cluster import Cluster
+
+            self._workers = Cluster(job, cluster)
+        elif workers is None and not isinstance(job.spec, str):
+            self._wanted = 1  # an object may hold state, or a GPU, that must not be copied unasked
+
+    def close(self) -> None:
+        if self._workers:
+            self._workers.close()
+
+    def parts(self, drawings: Mapping[str, Path]) -> Iterator[Part]:
+        chunk = _Chunk([], [])
+        for path in self._paths:
+            task = Task(path, file_size(path), is_video(path), drawings.get(path))
+            known = None if task.drawing else self._cache.get(task)
+            if known is None and not self._workers:
+                self._start_workers_if_worth_it(task)
+            self._left -= 1
+            if not self._workers:
+                yield from ((path, part) for part in known or self._measure_here(task))
+                continue
+            chunk.tasks.append(task)
+            chunk.known.append(known)
+            # Chunks shrink toward the end, so that all workers finish together.
+            files = min(CHUNK_FILES, self._left // (CHUNKS_AHEAD * self._workers.count))
+            if task.is_video or len(chunk.tasks) >= files or sum(each.size for each in chunk.tasks) > CHUNK_BYTES:
+                self._submit(chunk, self._workers)
+                self._queue.append(chunk)
+                chunk = _Chunk([], [])
+                while len(self._queue) > (CHUNKS_AHEAD * self._workers.count if self._left else 0):
+                    yield from self._finish(self._queue.popleft(), self._workers)
+
+    def _start_workers_if_worth_it(self, task: Task) -> None:
+        if self._wanted == 1 or self._left < 2:
+            return
+        slow = self._spent > SLOW_SECONDS and self._spent / self._measured * self._left > 2 * SLOW_SECONDS
+        heavy = task.size * self._left * (20 if task.is_video else 1) > MANY_BYTES  # video is packed far tighter
+        if self._wanted or slow or heavy or self._left >= MANY_FILES:
+            self._wanted = min(self._wanted or core_count(), self._left)
+            if self._wanted > 1:
+                if self._job.fingerprint:
+                    _ = self._job.method  # fetches a built-in method's model files once, not in every worker
+                self._workers = Processes(self._job, self._wanted)
+
+    def _measure_here(self, task: Task) -> Iterator[Measured]:
+        """Unlike a worker, hands on a long video's parts as they come."""
+        _ = self._job.method
+        start, before = time.perf_counter(), file_state(task.path)
+        with SpooledTemporaryFile(STREAMED_BYTES) as packed, closing(measure_file(self._job, task)) as parts:
+            for part in parts:
+                if self._job.cached:
+                    packed.write(pack(part))
+                if part.progress == 1 and (digest := digest_to_cache(self._job, task, before, part)):
+                    self._cache.put(task, digest, packed)
+                yield part
+        self._spent += time.perf_counter() - start
+        self._measured += 1
+
+    def _submit(self, chunk: _Chunk, workers: Workers) -> None:
+        chunk.ticket = workers.submit(new) if (new := chunk.new) else None
+
+    def _finish(self, chunk: _Chunk, workers: Workers) -> Iterator[Part]:
+        outcomes = workers.collect(chunk.ticket) if chunk.ticket else []
+        if outcomes is None:
+            # One file at a time, with nothing else running, shows whether a file is to blame.
+            also_lost = [later for later in self._queue if later.ticket and workers.collect(later.ticket) is None]
+            outcomes = [self._measure_alone(task, workers) for task in chunk.new]
+            for later in also_lost:
+                self._submit(later, workers)
+        fresh = iter(outcomes)
+        for task, parts in zip(chunk.tasks, chunk.known, strict=True):
+            if parts is None:
+                parts, digest = next(fresh)
+                if digest:
+                    packed = BytesIO()
+                    packed.writelines(map(pack, parts))
+                    self._cache.put(task, digest, packed)
+            for part in parts:
+                yield task.path, part
+
+    def _measure_alone(self, task: Task, workers: Workers) -> Outcome:
+        if outcomes := workers.collect(workers.submit([task])):
+            self._deaths = 0
+            return outcomes[0]
+        self._deaths += 1
+        if self._deaths >= MAX_DEATHS_IN_A_ROW:
+            raise InputError(
+                f"{task.path}: workers died on this file and the {self._deaths - 1} before; is memory short?"
+            )
+        return Outcome(
+            [Measured.unreadable("the process that measured this file died (a crash, or too little memory)")]
+        )

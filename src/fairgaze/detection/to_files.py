@@ -1,0 +1,161 @@
+"""What `fairgaze detect` does: the face table, blinks and drawings written as they come, in flat memory."""
+
+import itertools
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fairgaze.core.errors import InputError
+from fairgaze.core.frames import FACE_TYPES, as_lists
+from fairgaze.core.schema import Columns
+from fairgaze.core.settings import Settings
+from fairgaze.decide.blinks import Blink, BlinkFinder
+from fairgaze.detection.measured import as_table, decide_rows
+from fairgaze.detection.measuring import measure_blocks
+from fairgaze.detection.work import Job, measure_frames
+from fairgaze.io.files import DRAWINGS_MARK, find_files, holds_media, is_video
+from fairgaze.io.output import atomic, refuse_overwriting
+from fairgaze.io.tables.write import STANDARD_OUTPUT, relative_paths, table_writer
+from fairgaze.methods.registry import resolve_settings
+
+MAX_NAMED_UNREADABLE = 10
+# What drawings are saved as; any other suffix becomes the first.
+_PICTURE_SUFFIXES, _VIDEO_SUFFIXES = (".jpg", ".jpeg", ".png"), (".mp4",)
+
+
+@dataclass(frozen=True)
+class Outputs:
+    table: Path | None = None
+    blinks: Path | None = None
+    drawings: Path | None = None
+
+
+@dataclass
+class Summary:
+    inputs: int
+    first_rows: Columns = field(default_factory=dict)
+    statuses: Counter[str] = field(default_factory=Counter)
+    gazes: Counter[str] = field(default_factory=Counter)
+    """Faces by gaze, or by eye state where that hides the gaze."""
+    unreadable: list[tuple[str, str]] = field(default_factory=list)
+    """The first few files and causes."""
+    blinks: int | None = None
+    """None unless there was a video."""
+
+    def add(self, table: Columns) -> None:
+        self.first_rows = self.first_rows or table
+        self.statuses.update(table["status"].tolist())
+        self.gazes.update(filter(None, (gaze or eyes for gaze, eyes in zip(table["gaze"], table["eyes"], strict=True))))
+        failed = table["status"] == "unreadable"
+        self.unreadable += zip(table["image"][failed], table["error"][failed], strict=True)
+        del self.unreadable[MAX_NAMED_UNREADABLE:]
+
+
+def detect_files(
+    inputs: Sequence[str],
+    outputs: Outputs,
+    method: str,
+    settings: str | None,
+    *,
+    workers: int | None,
+    cluster: str | None,
+) -> Summary:
+    resolved = resolve_settings(method, settings)
+    paths = find_files(inputs)
+    videos = any(map(is_video, paths))
+    if outputs.blinks and not videos:
+        raise InputError("--blinks needs a video, and the inputs are all pictures")
+    drawings = drawing_paths(paths, outputs.drawings) if outputs.drawings else {}
+    tables = [path for path in (outputs.table, outputs.blinks) if path]
+    refuse_overwriting([*tables, *drawings.values()], map(Path, itertools.chain(paths, filter(None, [settings]))))
+    if outputs.drawings:
+        _refuse_replacing_photos(outputs.drawings, drawings.values())
+    blocks = measure_blocks(
+        paths, method, [resolved], workers=workers, cluster=cluster, progress=True, drawings=drawings
+    )
+    return _write(blocks, resolved, outputs, Summary(len(paths), blinks=0 if videos else None), relative=True)
+
+
+def detect_camera(
+    number: int, outputs: Outputs, method: str, settings: str | None, *, stopped: Callable[[float], bool]
+) -> Summary:
+    """Record until `stopped`, which is given each frame's time, says so."""
+    from fairgaze.io.video import read_camera
+
+    resolved = resolve_settings(method, settings)
+    name, job = f"camera{number}", Job(method, (resolved,))
+
+    def blocks() -> Generator[Columns, None, None]:
+        with closing(read_camera(number)) as camera:
+            frames = itertools.takewhile(lambda frame: not (frame.time and stopped(frame.time)), camera)
+            parts = measure_frames(job, frames, outputs.drawings and outputs.drawings / f"{name}.mp4")
+            yield from (as_table([(name, part)]) for part in parts)
+
+    return _write(blocks(), resolved, outputs, Summary(1, blinks=0), relative=False)
+
+
+def drawing_paths(paths: Sequence[str], folder: Path) -> dict[str, Path]:
+    """Where each input's annotated copy goes: the inputs' own tree of folders, with no two copies under one name."""
+    root = os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths])
+    drawings, taken = {}, set()
+    # Files that can keep their names choose first.
+    for path in sorted(paths, key=lambda path: not path.lower().endswith(_PICTURE_SUFFIXES + _VIDEO_SUFFIXES)):
+        target = folder / os.path.relpath(path, root)
+        allowed = _VIDEO_SUFFIXES if is_video(path) else _PICTURE_SUFFIXES
+        suffix = target.suffix if target.suffix.lower() in allowed else allowed[0]
+        target = target.with_suffix(suffix)
+        while str(target).casefold() in taken:
+            target = target.with_name(f"{target.stem}_{suffix}")
+        taken.add(str(target).casefold())
+        drawings[path] = target
+    return drawings
+
+
+def _write(
+    blocks: Generator[Columns, None, None], settings: Settings, outputs: Outputs, summary: Summary, *, relative: bool
+) -> Summary:
+    def named(images: list[str], table: Path) -> list[str]:
+        return relative_paths(images, table) if relative and table != STANDARD_OUTPUT else images
+
+    if outputs.table and outputs.blinks and outputs.table.resolve() == outputs.blinks.resolve():
+        raise InputError(f"{outputs.table}: the face table and the blinks need a file each")
+    finder = BlinkFinder()
+    with ExitStack() as stack:
+        stack.enter_context(closing(blocks))
+        # Opened first, so that a name that will not do is known before the work.
+        if outputs.table:
+            write_faces = stack.enter_context(table_writer(outputs.table, FACE_TYPES))
+        if outputs.blinks:
+            write_blinks = stack.enter_context(table_writer(outputs.blinks, Blink.__annotations__))
+        if outputs.drawings:
+            _mark_if_new(outputs.drawings)
+        for block in blocks:
+            table = decide_rows(block, settings)
+            summary.add(table)
+            finder.add(table)
+            if outputs.table:
+                rows = as_lists(table)
+                write_faces(rows | {"image": named(rows["image"], outputs.table)})
+        blinks = finder.finish()
+        if summary.blinks is not None:
+            summary.blinks = len(blinks)
+        if outputs.blinks:
+            rows = {name: [getattr(blink, name) for blink in blinks] for name in Blink._fields}
+            write_blinks(rows | {"image": named(rows["image"], outputs.blinks)})
+    return summary
+
+
+def _refuse_replacing_photos(folder: Path, drawings: Iterable[Path]) -> None:
+    """Drawings have their photos' names, so a folder of other copies of those photos would lose them."""
+    if not (folder / DRAWINGS_MARK).exists() and (taken := next(filter(Path.exists, drawings), None)):
+        raise InputError(f"{taken}: a drawing would replace this file; choose a folder without pictures for --draw")
+
+
+def _mark_if_new(folder: Path) -> None:
+    """A folder whose only pictures are drawings may be drawn over, and a search for photos passes it by."""
+    if not holds_media(folder):
+        with atomic(folder / DRAWINGS_MARK) as scratch:
+            scratch.touch()

@@ -1,0 +1,166 @@
+"""Measuring one file: what this process, a worker process and a cluster's worker all do."""
+
+import hashlib
+import os
+import pickle
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+import numpy as np
+
+from fairgaze.core.settings import Settings
+from fairgaze.decide.rule import decide
+from fairgaze.detection.drawing import draw_faces, write_picture
+from fairgaze.detection.measured import Measured, numbered
+from fairgaze.detection.tracking import Tracker
+from fairgaze.io.pictures import read_picture
+from fairgaze.io.unreadable import UnreadableError
+from fairgaze.methods.method import Method
+from fairgaze.methods.registry import MethodSpec, load_method, method_fingerprint
+
+if TYPE_CHECKING:
+    from fairgaze.io.video import VideoFrame
+
+PART_FRAMES = 256
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to measure. Drawings are decided with the first of `settings`."""
+
+    spec: MethodSpec
+    settings: tuple[Settings, ...]
+    cached: bool = False
+
+    @cached_property
+    def method(self) -> Method:
+        return load_method(self.spec, self.settings)
+
+    @property
+    def fingerprint(self) -> str | None:
+        return method_fingerprint(self.spec, self.settings)
+
+
+class Task(NamedTuple):
+    path: str
+    size: int  # -1 if there is no such file
+    is_video: bool
+    drawing: Path | None = None
+
+
+class Outcome(NamedTuple):
+    parts: list[Measured]
+    digest: bytes | None = None
+    """Of the content that was measured; None if the result is not to be cached."""
+
+
+def measure_tasks(pickled_job: bytes, tasks: list[Task]) -> list[Outcome]:
+    """What another process is asked to do."""
+    job = unpickled(pickled_job)
+    outcomes = []
+    for task in tasks:
+        before = file_state(task.path)
+        parts = list(measure_file(job, task))
+        outcomes.append(Outcome(parts, digest_to_cache(job, task, before, parts[-1])))
+    return outcomes
+
+
+def measure_file(job: Job, task: Task) -> Generator[Measured, None, None]:
+    """One part for a picture and several for a video; an `unreadable` one last if the file fails."""
+    method = job.method
+    try:
+        if task.is_video:
+            from fairgaze.io.video import read_video
+
+            with closing(read_video(task.path)) as frames:
+                yield from measure_frames(job, frames, task.drawing)
+        else:
+            picture = read_picture(task.path)
+            faces = numbered(method.measure(picture))
+            if task.drawing:
+                write_picture(draw_faces(picture, decide(faces, job.settings[0])), task.drawing)
+            yield Measured.of(faces)
+    except UnreadableError as error:
+        yield Measured.unreadable(error.cause)
+    except Exception as error:
+        if not isinstance(error, MemoryError) and getattr(error, "code", None) != cv2.Error.StsNoMem:
+            error.add_note(f"while measuring {task.path}")
+            raise
+        yield Measured.unreadable("too large for the free memory")
+
+
+def measure_frames(job: Job, frames: Iterable["VideoFrame"], drawing: Path | None) -> Iterator[Measured]:
+    from fairgaze.io.video import video_writer
+
+    tracker = Tracker(job.method)
+    rows: list[Measured] = []
+    stamps: list[tuple[int, float]] = []
+    damage = write = None
+
+    def part(progress: float) -> Measured:
+        whole = Measured.joined(rows)
+        when = np.array(stamps).repeat([each.rows for each in rows], axis=0).T
+        rows.clear()
+        stamps.clear()
+        return Measured(("frame", "time", *whole.names), np.vstack([when, whole.values]), None, progress)
+
+    with ExitStack() as stack:
+        try:
+            for number, frame in enumerate(frames):
+                if len(rows) == PART_FRAMES:
+                    yield part(min(frame.progress, 0.999))
+                faces = tracker.measure(frame.picture, frame.time)
+                rows.append(Measured.of(faces))
+                stamps.append((number, frame.time))
+                if drawing:
+                    write = write or stack.enter_context(video_writer(drawing))
+                    write(frame.time, draw_faces(frame.picture, decide(faces, job.settings[0])))
+        except UnreadableError as error:
+            damage = Measured.unreadable(error.cause)
+    if rows:
+        yield part(0.999 if damage else 1.0)
+    if damage:
+        yield damage
+
+
+def file_state(path: str) -> tuple[int, int, int] | None:
+    """The size, and what else changes when a file is written or replaced."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_size, status.st_ctime_ns, status.st_mtime_ns
+
+
+def file_size(path: str) -> int:
+    return state[0] if (state := file_state(path)) else -1
+
+
+def content_digest(path: str) -> bytes | None:
+    digest = hashlib.sha256()
+    try:
+        with open(path, "rb", buffering=0) as file:
+            while block := file.read(1 << 17):
+                digest.update(block)
+    except OSError:
+        return None
+    return digest.digest()
+
+
+def digest_to_cache(job: Job, task: Task, before: tuple[int, int, int] | None, last: Measured) -> bytes | None:
+    """The digest of a file that was just measured, unless it failed or the file changed meanwhile."""
+    if not job.cached or last.error:
+        return None
+    digest = content_digest(task.path)
+    return digest if file_state(task.path) == before else None
+
+
+@lru_cache(maxsize=2)
+def unpickled(pickled_job: bytes) -> Job:
+    job: Job = pickle.loads(pickled_job)
+    return job

@@ -1,0 +1,96 @@
+"""Worker processes on this machine."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from typing import Any, Protocol
+
+import cloudpickle
+import cv2
+
+from fairgaze.core.errors import InputError
+from fairgaze.detection.work import Job, Outcome, Task, measure_tasks
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class Workers(Protocol):
+    """Somewhere else to measure: other processes or other machines."""
+
+    @property
+    def count(self) -> int: ...
+
+    def submit(self, tasks: list[Task]) -> Any:
+        """Start on the tasks, and return a ticket for `collect`."""
+
+    def collect(self, ticket: Any) -> list[Outcome] | None:
+        """Wait for the outcomes; None if a worker's death lost them."""
+
+    def close(self) -> None: ...
+
+
+def pickled(job: Job) -> bytes:
+    try:
+        data: bytes = cloudpickle.dumps(Job(job.spec, job.settings, job.cached))  # without its loaded method
+    except Exception as error:
+        raise InputError(
+            f"this method cannot be sent to other processes ({error}); use one worker, or name it as module:object"
+        ) from error
+    return data
+
+
+def core_count() -> int:
+    """The cores that this process may use, a container's quota included; 1 where it may start no processes."""
+    from loky import cpu_count
+
+    return 1 if multiprocessing.current_process().daemon else int(cpu_count())
+
+
+def process_pool(count: int) -> Any:
+    """An executor whose processes need no `__main__` guard, can run a notebook's functions, and end with this one."""
+    from loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(count, initializer=_start_worker, initargs=(os.getpid(),), env=_ONE_THREAD)
+
+
+class Processes:
+    def __init__(self, job: Job, count: int) -> None:
+        self.count = count
+        self._job = pickled(job)
+        self._executor = process_pool(count)
+
+    def submit(self, tasks: list[Task]) -> Any:
+        from loky import BrokenProcessPool
+
+        try:
+            return self._executor.submit(measure_tasks, self._job, tasks)
+        except BrokenProcessPool:
+            self.close()
+            self._executor = process_pool(self.count)
+            return self._executor.submit(measure_tasks, self._job, tasks)
+
+    def collect(self, ticket: Any) -> list[Outcome] | None:
+        from loky import BrokenProcessPool
+
+        try:
+            outcomes: list[Outcome] = ticket.result()
+        except BrokenProcessPool:
+            return None
+        return outcomes
+
+    def close(self) -> None:
+        self._executor.shutdown(kill_workers=True)
+
+
+def _start_worker(parent: int) -> None:
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    cv2.setNumThreads(1)
+    if os.name == "posix":
+        threading.Thread(target=end_with_parent, daemon=True).start()

@@ -1,0 +1,1 @@
+"""Pictures, video, tables and data sets in; files out, safely."""

@@ -1,0 +1,196 @@
+"""Any picture, as a file, a PIL image or an array, as one upright RGB array."""
+
+import os
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import IO, Any
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, JpegImagePlugin
+
+from fairgaze.core.errors import InputError
+from fairgaze.io.unreadable import UnreadableError, cause_of, require_content
+
+PictureSource = str | os.PathLike[str] | Image.Image | np.ndarray
+
+MAX_PIXELS = 256_000_000
+MAX_FILE_BYTES = 2_000_000_000
+
+# Pillow's plugin and its name for the format. No others are tried: some of them run outside programs.
+_FORMATS = {"Png": "PNG", "Ppm": "PPM", "WebP": "WEBP", "Gif": "GIF", "Bmp": "BMP", "Tiff": "TIFF"}
+_FORMATS |= {"Jpeg2K": "JPEG2000", "Avif": "AVIF"}
+_DECODING_ERRORS = (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError, RuntimeError, struct.error)
+_STRIP_PIXELS = 4_000_000
+
+# Freeing one large block, never touched, makes glibc keep blocks up to that size for reuse. Otherwise it hands each
+# picture's memory back to the system and faults it in again for the next, which can take a quarter of a run's time.
+np.empty(30_000_000, np.uint8)
+
+_TO_UPRIGHT: dict[object, Callable[[np.ndarray], np.ndarray]] = {
+    2: lambda pixels: cv2.flip(pixels, 1),
+    3: lambda pixels: cv2.flip(pixels, -1),
+    4: lambda pixels: cv2.flip(pixels, 0),
+    5: cv2.transpose,
+    6: lambda pixels: cv2.rotate(pixels, cv2.ROTATE_90_CLOCKWISE),
+    7: lambda pixels: cv2.flip(turned := cv2.transpose(pixels), -1, turned),
+    8: lambda pixels: cv2.rotate(pixels, cv2.ROTATE_90_COUNTERCLOCKWISE),
+}
+
+
+def read_picture(source: PictureSource) -> np.ndarray:
+    """An upright, contiguous (height, width, 3) RGB uint8 array. An array that is one already is not copied."""
+    if isinstance(source, np.ndarray):
+        return _from_array(source)
+    if not isinstance(source, str | os.PathLike | Image.Image):
+        raise InputError(f"expected a path, a PIL image or an RGB array, got {type(source).__name__}")
+    if isinstance(source, Image.Image):
+        with _explained("the PIL image"):
+            return _from_image(source, "the PIL image")
+    path = os.fspath(source)
+    with _explained(path), _open(path) as (file, image):
+        if image.format != "JPEG" or image.mode == "CMYK":
+            return _from_image(image, path)
+        # OpenCV decodes straight into the array, which is twice as fast as through Pillow.
+        file.seek(0)
+        pixels = cv2.imdecode(
+            np.frombuffer(file.read(), np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+        )
+        if pixels is None:
+            raise UnreadableError(path, "damaged or cut short: the JPEG data is incomplete")
+        return upright(pixels, _orientation(image))
+
+
+def picture_size(path: str | os.PathLike[str]) -> tuple[int, int]:
+    """The upright picture's width and height, from its header."""
+    with _explained(path), _open(os.fspath(path)) as (file, image):
+        # Pillow gives a TIFF's size upright already, and decodes a whole PNG to look for EXIF behind its pixels.
+        if image.format == "TIFF" or (image.format == "PNG" and not _may_be_turned(file)):
+            return image.size
+        sideways = _orientation(image) in (5, 6, 7, 8)
+        return (image.height, image.width) if sideways else image.size
+
+
+def upright(pixels: np.ndarray, orientation: object) -> np.ndarray:
+    """Undo an EXIF orientation, 1 to 8. Cameras also write other values, which mean upright."""
+    turn = _TO_UPRIGHT.get(orientation)
+    return turn(pixels) if turn else pixels
+
+
+def require_size(width: int, height: int, name: object) -> None:
+    if width * height > MAX_PIXELS:
+        raise UnreadableError(name, f"too large: {width} x {height} pixels; the limit is {MAX_PIXELS // 10**6} million")
+
+
+@contextmanager
+def _explained(name: object) -> Iterator[None]:
+    """Turn whatever a decoder raises into an UnreadableError."""
+    try:
+        yield
+    except UnreadableError:
+        raise
+    except InputError as error:
+        raise UnreadableError(name, str(error)) from error
+    except (MemoryError, cv2.error) as error:
+        raise UnreadableError(name, "too large for the free memory") from error
+    except Image.DecompressionBombError as error:
+        raise UnreadableError(name, f"too large for this format: {error}") from error
+    except _DECODING_ERRORS as error:
+        damaged = "" if getattr(error, "errno", None) else "damaged or cut short: "
+        raise UnreadableError(name, damaged + cause_of(error)) from error
+
+
+@contextmanager
+def _open(path: str) -> Iterator[tuple[IO[bytes], Image.Image]]:
+    """Like `Image.open`, whose own size limit is below a phone's 200 megapixels and is the whole program's to set."""
+    if (size := require_content(path)) > MAX_FILE_BYTES:
+        raise UnreadableError(path, f"too large: {size:,} bytes; the limit is {MAX_FILE_BYTES // 10**9} GB")
+    with open(path, "rb") as file:
+        opener = _opener(file.read(16))
+        if opener is None:
+            raise UnreadableError(path, "not a picture in a known format")
+        file.seek(0)
+        with opener(file) as image:
+            require_size(*image.size, path)
+            yield file, image
+
+
+def _opener(head: bytes) -> Callable[..., Image.Image] | None:
+    if head.startswith(b"\xff\xd8\xff"):
+        return JpegImagePlugin.JpegImageFile
+    if head[4:10] == b"ftyphe" or head[4:12] in (b"ftypmif1", b"ftypmsf1"):
+        from pi_heif import HeifImageFile
+
+        return HeifImageFile
+    for plugin, name in _FORMATS.items():
+        import_module(f"PIL.{plugin}ImagePlugin")
+        opener, accepts = Image.OPEN[name]
+        if accepts and accepts(head) is True:
+            return opener
+    return None
+
+
+def _may_be_turned(png: IO[bytes]) -> bool:
+    png.seek(0)
+    data = png.read()
+    return b"eXIf" in data or b"type exif" in data or b"adobe.xmp" in data
+
+
+def _orientation(image: Image.Image) -> object:
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation)
+    except _DECODING_ERRORS:
+        return None  # broken metadata does not make the pixels unreadable
+
+
+def _from_image(image: Image.Image, name: str) -> np.ndarray:
+    require_size(*image.size, name)
+    image.load()  # before the orientation is read: TIFF applies and clears its own here
+    if image.mode[0] in "IF":  # deep grey, which Pillow's conversion would clip at 255
+        pixels = _from_array(np.asarray(image))
+    else:
+        pixels = np.empty((image.height, image.width, 3), np.uint8)
+        for top, strip in _strips(image):
+            pixels[top : top + strip.height] = np.asarray(strip)
+    return upright(_from_array(pixels), _orientation(image))
+
+
+def _strips(image: Image.Image) -> Iterator[tuple[int, Image.Image]]:
+    """RGB bands of the picture, so that converting a huge one needs no further copies of the whole."""
+    step = max(1, _STRIP_PIXELS // max(1, image.width))
+    for top in range(0, image.height, step):
+        strip = image.crop((0, top, image.width, min(top + step, image.height)))
+        strip.info.pop("transparency", None)
+        yield top, strip if strip.mode == "RGB" else strip.convert("RGB")
+
+
+def _from_array(array: np.ndarray) -> np.ndarray:
+    shape = array.shape
+    if len(shape) == 3 and shape[2] == 3 and array.dtype == np.uint8 and array.size:
+        return np.ascontiguousarray(array)
+    if not array.size or not (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)):
+        raise InputError(f"expected an array of shape (height, width) or (height, width, 1 to 4), got {shape}")
+    channels = np.atleast_3d(array)
+    if channels.shape[2] >= 3:
+        return np.ascontiguousarray(_to_bytes(channels[..., :3]))
+    return cv2.cvtColor(np.ascontiguousarray(_to_bytes(channels[..., 0])), cv2.COLOR_GRAY2RGB)
+
+
+def _to_bytes(values: np.ndarray) -> np.ndarray:
+    """Scale to 0 to 255 from the smallest usual range that holds the values: 0 to 1, or 8, 10, 12 or 16 bits."""
+    if values.dtype == np.uint8:
+        return values
+    if values.dtype.kind not in "buif":
+        raise InputError(f"expected an array of numbers, got {values.dtype}")
+    low, high = float(values.min()), float(values.max())
+    # Resampling leaves floats a little outside their range.
+    slack = 0.25 if values.dtype.kind == "f" else 0
+    white = next(
+        (top for top in (1, 255, 1023, 4095, 65535) if -slack * top <= low and high <= top * (1 + slack)), None
+    )
+    if white is None or (white > 1 and low < 0 and high < 8):  # the latter was normalised for some network
+        raise InputError(f"expected pixel values from 0 to 1, 255 or 65535, got {low:g} to {high:g}")
+    scaled: Any = np.multiply(values, 255 / white, dtype=np.float32)
+    return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)

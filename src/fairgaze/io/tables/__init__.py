@@ -1,0 +1,1 @@
+"""Table files: their cells, their cleaning and checking, and writing them."""

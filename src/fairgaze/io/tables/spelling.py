@@ -1,0 +1,50 @@
+"""The face table's names and values, however they are spelled."""
+
+import re
+import unicodedata
+
+from fairgaze.core.schema import EYE_STATES, FACE_TABLE, GAZES, STATUSES
+
+TEXT_COLUMNS = ("image", "subject", "error")
+CHOICES = {"status": STATUSES, "eyes": EYE_STATES, "gaze": GAZES}
+NUMBER_COLUMNS = (*(name for name in FACE_TABLE if name not in (*TEXT_COLUMNS, *CHOICES)), "eye_distance")
+BLANKS = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—")
+"""Ways to leave a number or a choice out. In an attribute these are groups like any other."""
+
+
+def squeezed(text: str) -> str:
+    """Lower case, without what may stand between words."""
+    return re.sub(r"[\s_.\-\u200b\ufeff]+", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _gaze_spellings() -> dict[str, str]:
+    words = {"top": ("top", "up", "upper"), "bottom": ("bottom", "down", "lower")}
+    spellings = dict.fromkeys(("centre", "middle", "straight"), "center")
+    for gaze in GAZES:
+        first, _, side = gaze.partition("_")
+        spellings[first[0] + side[:1]] = gaze  # the second paper's letters
+        for word in words.get(first, ()):
+            spellings[word + side] = spellings[side + word] = gaze
+    return spellings
+
+
+_COLUMNS = {squeezed(name): name for name in (*TEXT_COLUMNS, *CHOICES, *NUMBER_COLUMNS)}
+_SPELLINGS = {column: {squeezed(value): value for value in values} for column, values in CHOICES.items()}
+_SPELLINGS["gaze"] |= _gaze_spellings()
+_SPELLINGS["eyes"] |= {"opened": "open", "shut": "closed", "blink": "closed"}
+_SPELLINGS["eyes"] |= dict.fromkeys(("covered", "occluded", "sunglasses"), "hidden")
+
+
+def column_name(header: object) -> str:
+    """The face table's own name for a header; for an attribute, the header in lower case with single spaces."""
+    text = unicodedata.normalize("NFC", "" if header is None else str(header))
+    return _COLUMNS.get(squeezed(text)) or " ".join(text.lower().split())
+
+
+def choice(column: str, text: str) -> str | None:
+    """The value of `status`, `eyes` or `gaze` that a text means; None for a blank. Raises ValueError otherwise."""
+    if text.strip().casefold() in BLANKS:
+        return None
+    if squeezed(text) not in _SPELLINGS[column]:
+        raise ValueError(f"{column} is {text!r}, which is none of {', '.join(CHOICES[column])}")
+    return _SPELLINGS[column][squeezed(text)]

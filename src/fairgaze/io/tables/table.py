@@ -1,0 +1,61 @@
+"""A table that was read, with what messages need to point back into its file."""
+
+# ruff: noqa: PTH113, PTH114, PTH118  (a million paths: pathlib takes five times as long)
+import os
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fairgaze.core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class FaceTable:
+    rows: pd.DataFrame
+    name: str
+    folder: Path  # absolute; what `image` is relative to
+    lines: np.ndarray  # where each row is in the source, counted in `unit`
+    sources: tuple[Path, ...] = ()
+    unit: str = "line"
+    notes: tuple[str, ...] = ()  # what a reader of the results must know about these labels
+    published: bool = False  # a data set's own labels, whose few faults the user cannot mend
+
+    def fault(self, row: int | np.integer, cause: str) -> InputError:
+        return InputError(f"{self.name}, {self.unit} {self.lines[row]}: {cause}")
+
+    @cached_property
+    def paths(self) -> pd.Series:
+        """Each row's picture as an absolute path, with linked folders resolved. The file need not exist."""
+        images = _moved_from_windows(self.rows["image"], self.folder)
+        codes, folders = pd.factorize(images.str.replace(r"[^/]+$", "", regex=True))
+
+        @cache
+        def real(folder: str) -> str:
+            parent, name = os.path.split(folder)
+            if parent == folder:
+                return folder
+            path = os.path.join(real(parent), name)
+            return os.path.realpath(path) if name in (".", "..") or os.path.islink(path) else path
+
+        home = str(self.folder)
+        resolved = pd.Series([real(os.path.join(home, folder)) for folder in folders.tolist()], dtype="str")
+        prefixes = (resolved.str.replace(os.sep, "/").str.rstrip("/") + "/").array
+        return pd.Series(prefixes.take(codes), images.index) + images.str.replace(r"(?s)^.*/", "", regex=True)
+
+
+def foreign_prefix(image: str, folder: Path) -> str | None:
+    """The shortest start of another machine's path without which the picture is found in `folder`."""
+    starts = (at + 1 for at, character in enumerate(image) if character == "/")
+    return next((image[:at] for at in starts if os.path.isfile(folder / image[at:])), None)
+
+
+def _moved_from_windows(images: pd.Series, folder: Path) -> pd.Series:
+    """Where `C:/Users/me/study/images/1.jpg` is not a file, but `images/1.jpg` lies beside the table, take that."""
+    windows = images[images.str.match(r"[A-Za-z]:/|//")]
+    for image in windows.iloc[:: max(1, len(windows) // 20)]:
+        if not os.path.isfile(image) and (prefix := foreign_prefix(image, folder)):
+            return images.str.removeprefix(prefix)
+    return images

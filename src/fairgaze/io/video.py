@@ -1,0 +1,155 @@
+"""The frames of a video file or a camera, upright and with their times, and writing frames to a video."""
+
+import itertools
+import os
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from fairgaze.core.errors import InputError
+from fairgaze.io.output import atomic
+from fairgaze.io.pictures import require_size, upright
+from fairgaze.io.unreadable import UnreadableError, cause_of, require_content
+
+# Containers only: FFmpeg also opens playlists, which would make it read other files and addresses.
+_OPENING = {"format_whitelist": "asf,avi,flv,matroska,mov,mpeg,mpegts,mxf,ogg", "protocol_whitelist": "file"}
+# EXIF's orientation for the signs of a display matrix's a, b, c and d.
+_ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5}
+_ORIENTATIONS |= {(0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
+_SLOW_TO_RGB = ("yuv410p", "yuv420p10le")  # FFmpeg converts these much faster by way of the usual format
+_USUAL_RATE = 30
+_TICK = Fraction(1, 90_000)
+
+
+class VideoFrame(NamedTuple):
+    time: float
+    """Seconds from the first frame; always later than the frame before."""
+    picture: np.ndarray
+    progress: float = 0.0
+    """Roughly how much of the video is behind, from 0 to 1; 0 where the length is unknown."""
+
+
+def read_video(path: str) -> Generator[VideoFrame, None, None]:
+    """Yield every frame that can be decoded; after the last, raise UnreadableError if others were lost."""
+    size = require_content(path)
+    try:
+        with av.open(f"file:{os.path.abspath(path)}", container_options=_OPENING, metadata_errors="replace") as file:
+            stream = file.streams.best("video")
+            if not isinstance(stream, VideoStream) or stream.codec_context is None:
+                raise UnreadableError(path, "the file has no video that can be decoded")
+            require_size(stream.width, stream.height, path)
+            stream.codec_context.thread_count = 1  # files are what gets spread over cores
+            yield from _timed_pictures(_decode(file, stream, size, path), stream)
+    except av.FFmpegError as error:
+        raise UnreadableError(path, f"not a video, damaged or cut short: {cause_of(error)}") from error
+
+
+def _decode(file: InputContainer, stream: VideoStream, size: int, path: str) -> Iterator[tuple[av.VideoFrame, float]]:
+    frames = damaged = 0
+    position, end = 0, 0.0
+    for packet in file.demux():
+        if packet.pts is not None or packet.dts is not None:
+            stamp = packet.pts if packet.pts is not None else packet.dts or 0
+            end = max(end, (stamp + (packet.duration or 0)) * float(packet.time_base or 0))
+        if packet.stream is not stream:  # sound counts only toward the length
+            continue
+        position = max(position, packet.pos or 0)
+        try:
+            decoded = stream.decode(packet)
+        except av.FFmpegError:
+            damaged += 1
+            continue
+        damaged += packet.is_corrupt
+        frames += len(decoded)
+        for frame in decoded:
+            yield frame, position / size
+    if not frames:
+        raise UnreadableError(path, "damaged or cut short: no frame can be decoded")
+    if (stated := _stated_length(file, stream)) > end + 0.5:
+        raise UnreadableError(path, f"cut short: it ends after {end:.1f} of {stated:.1f} seconds")
+    if damaged:
+        raise UnreadableError(path, f"damaged or cut short: {damaged} of its frames cannot be decoded")
+
+
+def _stated_length(file: InputContainer, stream: VideoStream) -> float:
+    """The seconds that the header promises; 0 for formats whose length FFmpeg only estimates."""
+    if file.format.name == "avi":  # FFmpeg shortens its duration to fit a cut file, but not its frame count
+        return stream.frames * float(stream.time_base or 0)
+    if file.format.name.startswith(("mov", "matroska")):
+        return (file.duration or 0) / av.time_base
+    return 0
+
+
+def _timed_pictures(frames: Iterator[tuple[av.VideoFrame, float]], stream: VideoStream) -> Iterator[VideoFrame]:
+    step, is_avi = 1 / float(stream.guessed_rate or _USUAL_RATE), stream.container.format.name == "avi"
+    stretch = stream.sample_aspect_ratio or 1
+    simplifier, converter = VideoReformatter(), VideoReformatter()
+    origin, seconds, orientation = None, -step, None
+    for frame, progress in frames:
+        if seconds < 0:
+            orientation = _orientation(frame)
+        if is_avi:  # it keeps only times of decoding, and FFmpeg's guesses at the others are shuffled by B-frames
+            frame.pts = frame.dts
+        stamp = frame.time
+        if stamp is not None and (origin is None or stamp - origin < seconds - 1):  # the clock starts, or restarts
+            origin = stamp - (seconds + step)
+        if stamp is None or origin is None:
+            seconds += step
+        else:
+            seconds = max(stamp - origin, seconds + 0.001, 0)
+        if frame.format.name in _SLOW_TO_RGB:
+            frame = simplifier.reformat(frame, format="yuv420p", threads=1)
+        rgb = converter.reformat(frame, width=round(frame.width * stretch), format="rgb24", threads=1).to_ndarray()
+        yield VideoFrame(round(seconds, 6), upright(np.ascontiguousarray(rgb), orientation), progress)
+
+
+def _orientation(frame: av.VideoFrame) -> int | None:
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return None
+    a, b, _, c, d = np.rint(np.frombuffer(bytes(matrix), np.int32)[:5] / 65536).clip(-1, 1).astype(int).tolist()
+    return _ORIENTATIONS.get((a, b, c, d))
+
+
+def read_camera(number: int) -> Generator[VideoFrame, None, None]:
+    """Yield a camera's frames until it is unplugged. OpenCV, unlike FFmpeg, numbers cameras on every system."""
+    camera = cv2.VideoCapture(number)
+    try:
+        delivered, bgr = camera.read()
+        if not delivered:
+            raise InputError(f"camera {number} cannot be opened; is it connected, allowed and not in use?")
+        start, seconds = time.perf_counter(), 0.0
+        while delivered:
+            yield VideoFrame(seconds, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+            delivered, bgr = camera.read()
+            seconds = round(max(time.perf_counter() - start, seconds + 0.001), 6)
+    finally:
+        camera.release()
+
+
+@contextmanager
+def video_writer(path: Path) -> Iterator[Callable[[float, np.ndarray], None]]:
+    """Yield a function that adds a picture at a time in seconds to an H.264 video."""
+    with atomic(path) as scratch, av.open(f"file:{scratch.absolute()}", "w", format="mp4") as file:
+        stream = file.add_stream("libx264", rate=_USUAL_RATE, options={"preset": "veryfast", "crf": "20"})
+        stream.codec_context.time_base = _TICK
+        counter = itertools.count()
+
+        def write(seconds: float, picture: np.ndarray) -> None:
+            if not next(counter):
+                stream.height, stream.width = (side + side % 2 for side in picture.shape[:2])  # H.264 needs even sides
+            frame = av.VideoFrame.from_ndarray(picture, format="rgb24")
+            frame.pts, frame.time_base = round(seconds / _TICK), _TICK
+            file.mux(stream.encode(frame))
+
+        yield write
+        file.mux(stream.encode(None))

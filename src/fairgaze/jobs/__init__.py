@@ -1,1 +1,0 @@
-"""The public functions. Each strings the other packages together; the CLI calls these."""

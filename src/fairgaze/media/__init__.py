@@ -1,1 +1,0 @@
-"""Pictures and video: finding, reading and drawing on them."""

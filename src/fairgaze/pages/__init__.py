@@ -1,0 +1,1 @@
+"""What all reports share: the base template, style, charts and wording."""

@@ -1,1 +1,0 @@
-"""Results in, pages and terminal summaries out."""

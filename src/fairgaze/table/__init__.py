@@ -1,1 +1,0 @@
-"""The face table: its columns, and reading and writing it."""

@@ -1,0 +1,110 @@
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib import cbook
+
+import fairgaze
+from fairgaze.io.pictures import read_picture
+from fairgaze.methods.default.crops import EYE_WINDOW, cut, pyramid
+from fairgaze.methods.default.method import WEIGHTS, Default
+from fairgaze.methods.default.scan import lay_out
+from fairgaze.scoring.faces import both_eyes
+
+
+@pytest.fixture(scope="module")
+def method():
+    return Default()
+
+
+@pytest.fixture(scope="module")
+def portrait():
+    return read_picture(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+
+
+def pupils(columns):
+    return both_eyes(pd.DataFrame(columns), "pupil")
+
+
+def test_the_weights_are_small_and_name_no_folder():
+    files = [path.read_bytes() for path in WEIGHTS.glob("*.onnx")]
+    assert len(files) == 3
+    assert sum(map(len, files)) < 3_000_000
+    assert not any(b"site-packages" in file for file in files)
+
+
+@given(st.floats(40, 500), st.floats(-0.7, 0.7), st.booleans())
+def test_a_crop_puts_a_planted_spot_where_it_belongs_at_any_level(size, roll, flip):
+    at, across = 300.3 + 280.6j, size * np.exp(1j * roll)
+    rows, columns = np.mgrid[:601, :603]
+    grey = 255 * np.exp(-(np.abs(columns + 1j * rows - (at + across * (0.125 + 0.0625j))) ** 2) / (0.06 * size) ** 2)
+    crop = np.empty((EYE_WINDOW.height, EYE_WINDOW.width), np.uint8)
+    cut(pyramid(grey.round().astype(np.uint8)), EYE_WINDOW, at, across, crop, flip)
+    moments = cv2.moments(crop)
+    spot = complex(moments["m10"], moments["m01"]) / moments["m00"] - EYE_WINDOW.anchor
+    assert spot == pytest.approx(complex(-8 if flip else 8, 4), abs=0.1)
+
+
+@given(st.integers(1, 900), st.integers(1, 900))
+def test_the_levels_of_the_mosaic_fit_and_do_not_overlap(height, width):
+    shapes = tuple(level.shape for level in pyramid(np.zeros((height, width), np.uint8)))
+    mosaic = lay_out(shapes, 1)
+    covered = np.zeros(mosaic.shape, int)
+    for place in mosaic.places:
+        covered[place] += 1
+    assert covered.max() == 1
+    assert covered.sum() == sum(rows * columns for rows, columns in shapes)
+
+
+@pytest.mark.parametrize(("scale", "degrees"), [(0.3, 0), (0.55, 0), (1, 30), (1, -30), (4, 0)])
+def test_pupils_move_with_the_picture(method, portrait, scale, degrees):
+    (expected,) = pupils(method.measure(portrait))
+    resized = cv2.resize(portrait, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    expected = (expected + 0.5 + 0.5j) * scale - (0.5 + 0.5j)
+    middle = expected.mean()
+    rolled = cv2.warpAffine(
+        resized, cv2.getRotationMatrix2D((middle.real, middle.imag), degrees, 1), resized.shape[1::-1]
+    )
+    expected = middle + (expected - middle) * np.exp(-1j * np.radians(degrees))
+    (found,) = pupils(method.measure(rolled))
+    assert np.abs(found - expected).max() < 0.04 * abs(expected[1] - expected[0])
+
+
+def test_a_mirrored_picture_gives_exactly_the_mirrored_face(method, portrait):
+    plain, mirrored = method.measure(portrait), method.measure(portrait[:, ::-1].copy())
+    last = portrait.shape[1] - 1
+    assert pupils(mirrored) == pytest.approx(last - pupils(plain)[:, ::-1].conj())
+    assert mirrored["offset_right"] == pytest.approx(-plain["offset_right"])
+    assert mirrored["box_x"] == pytest.approx(last - plain["box_x"] - plain["box_width"])
+    assert mirrored["left_pupil_confidence"] == pytest.approx(plain["right_pupil_confidence"])
+
+
+def test_seventy_faces_are_each_found_once(method, portrait):
+    head = cv2.resize(portrait[:420, 70:460], None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
+    faces = method.measure(np.tile(head, (7, 10, 1)))
+    cells = faces["face_y"] // head.shape[0] * 10 + faces["face_x"] // head.shape[1]
+    assert sorted(cells) == list(range(70))
+
+
+@pytest.mark.parametrize("shift", [2, 20])
+def test_following_tracks_a_small_or_a_large_move(method, portrait, shift):
+    before = method.measure(portrait)
+    after = method.follow(np.roll(portrait, shift, axis=1), before)
+    assert pupils(after) == pytest.approx(pupils(before) + shift, abs=1.5)
+    assert after["box_x"] == pytest.approx(before["box_x"] + shift, abs=0.05 * before["box_width"][0])
+
+
+def test_following_lets_go_of_a_face_that_left(method, portrait):
+    assert len(method.follow(portrait[::-1].copy(), method.measure(portrait))["face_x"]) == 0
+
+
+def test_real_pupils_are_found_and_look_ahead(shared):
+    labels = pd.read_csv(shared / "data/london/labels.csv")
+    faces = fairgaze.detect([shared / "data/london" / image for image in labels["image"]], workers=1).to_pandas()
+    assert len(faces) == len(labels)
+    truth = both_eyes(labels, "pupil")
+    errors = np.abs(both_eyes(faces, "pupil") - truth).max(1) / np.abs(truth[:, 1] - truth[:, 0])
+    assert np.mean(errors < 0.05) > 0.98
+    assert np.mean(faces["gaze"] == "center") > 0.95
