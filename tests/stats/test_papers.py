@@ -34,7 +34,7 @@ def test_published_counts(counts, points, z):
 def test_published_t_and_its_degrees_of_freedom():
     found = welch_t((92.60, 90.54), (0.05, 0.09), 1000)
     assert found.statistic == pytest.approx(632.724, abs=0.001)
-    assert int(found.freedom) in (1561, 1562)
+    assert int(found.degrees_of_freedom) in (1561, 1562)
 
 
 def test_welch_is_scipys():

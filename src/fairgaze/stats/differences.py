@@ -36,7 +36,7 @@ class Difference:
     def interval(self) -> Interval:
         if math.isnan(self.value):
             return NO_INTERVAL
-        low, high = self.value - self._reach(False, ALPHA / 2), self.value + self._reach(True, ALPHA / 2)
+        low, high = self.value - self._half_width(False, ALPHA / 2), self.value + self._half_width(True, ALPHA / 2)
         return Interval(self.value, max(low, -1.0), min(high, 1.0))
 
     def p_value(self) -> float:
@@ -45,7 +45,7 @@ class Difference:
             return math.nan
         if self.value == 0 or min(self.first.people, self.second.people) < 2:
             return 1.0
-        z = _first_true(lambda z: self._reach(self.value < 0, special.ndtr(-z)) >= abs(self.value), 0, _LARGEST_Z, 28)
+        z = _bisect(lambda z: self._half_width(self.value < 0, special.ndtr(-z)) >= abs(self.value), 0, _LARGEST_Z, 28)
         return float(2 * special.ndtr(-z))
 
     def people_needed(self, margin: float, comparisons: int = 1) -> float:
@@ -63,22 +63,22 @@ class Difference:
 
         def settled(log_size: float) -> bool:
             growth = tuple(np.maximum(math.exp(log_size) / people, 1))
-            return self._reach(self.value < 0, gap_tail, growth) < abs(self.value) or (
-                self.value + self._reach(True, margin_tail, growth) < margin
-                and self.value - self._reach(False, margin_tail, growth) > -margin
+            return self._half_width(self.value < 0, gap_tail, growth) < abs(self.value) or (
+                self.value + self._half_width(True, margin_tail, growth) < margin
+                and self.value - self._half_width(False, margin_tail, growth) > -margin
             )
 
         if not settled(math.log(_MOST_PEOPLE)):
             return math.nan
-        size = math.exp(_first_true(settled, math.log(people.min()), math.log(_MOST_PEOPLE), 12))
+        size = math.exp(_bisect(settled, math.log(people.min()), math.log(_MOST_PEOPLE), 12))
         more = max(math.ceil(np.maximum(size - people, 0).sum()), 1)
         step = 10 ** max(len(str(more)) - 2, 0)  # two significant digits
         return float(math.ceil(more / step) * step)
 
-    def _reach(self, upward: bool, tail: float, growth: tuple[float, ...] = (1.0, 1.0)) -> float:
-        freedom = self._freedom * min(growth)
-        first = self.first.reach(upward, tail, freedom, growth[0])
-        second = self.second.reach(not upward, tail, freedom, growth[1])
+    def _half_width(self, upward: bool, tail: float, growth: tuple[float, ...] = (1.0, 1.0)) -> float:
+        df = self._degrees_of_freedom * min(growth)
+        first = self.first.half_width(upward, tail, df, growth[0])
+        second = self.second.half_width(not upward, tail, df, growth[1])
         return math.sqrt(first**2 + second**2 - 2 * self._correlation * first * second)
 
     @cached_property
@@ -92,25 +92,25 @@ class Difference:
     @cached_property
     def _correlation(self) -> float:
         in_first, in_second = self._shared
-        covariance = float((self.first.shifts[in_first] * self.second.shifts[in_second]).sum())
+        covariance = float((self.first.influence[in_first] * self.second.influence[in_second]).sum())
         if covariance == 0:
             return 0.0
-        information = math.prod(side.even_people * side.value * (1 - side.value) for side in (self.first, self.second))
+        information = math.prod(side.effective_n * side.value * (1 - side.value) for side in (self.first, self.second))
         most = 1 - _UNSEEN_DISAGREEMENT / max(math.sqrt(information), _UNSEEN_DISAGREEMENT)
         return min(covariance / math.sqrt(self.first.variance * self.second.variance), most)
 
     @cached_property
-    def _freedom(self) -> float:
+    def _degrees_of_freedom(self) -> float:
         """Welch and Satterthwaite's, from the sizes alone; people on both sides count once."""
         sides = (self.first, self.second)
-        apart = sum(1 / side.even_people for side in sides) ** 2 / sum(
-            1 / (side.even_people**2 * side.freedom) for side in sides
+        apart = sum(1 / side.effective_n for side in sides) ** 2 / sum(
+            1 / (side.effective_n**2 * side.degrees_of_freedom) for side in sides
         )
         overlap = len(self._shared[0]) / max(side.people for side in sides)
         return max(apart / (1 + overlap), 1.0)
 
 
-def _first_true(test: Callable[[float], bool], low: float, high: float, halvings: int) -> float:
+def _bisect(test: Callable[[float], bool], low: float, high: float, halvings: int) -> float:
     for _ in range(halvings):
         middle = (low + high) / 2
         low, high = (low, middle) if test(middle) else (middle, high)

@@ -22,7 +22,7 @@ class PaperTest(NamedTuple):
     gap: float
     statistic: float
     p_value: float
-    freedom: float = np.inf
+    degrees_of_freedom: float = np.inf
 
 
 def welch_t(means: tuple[float, float], deviations: tuple[float, float], size: int) -> PaperTest:
@@ -32,8 +32,9 @@ def welch_t(means: tuple[float, float], deviations: tuple[float, float], size: i
     if first + second == 0:
         return PaperTest(gap, np.nan, np.nan, np.nan)
     statistic = gap / (first + second) ** 0.5
-    freedom = (first + second) ** 2 / (first**2 + second**2) * (size - 1)
-    return PaperTest(gap, float(statistic), float(2 * special.stdtr(freedom, -abs(statistic))), float(freedom))
+    degrees_of_freedom = (first + second) ** 2 / (first**2 + second**2) * (size - 1)
+    p_value = 2 * special.stdtr(degrees_of_freedom, -abs(statistic))
+    return PaperTest(gap, float(statistic), float(p_value), float(degrees_of_freedom))
 
 
 def bootstrap_welch_test(

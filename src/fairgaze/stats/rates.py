@@ -42,17 +42,17 @@ class Rate:
         return len(self.clusters)
 
     @cached_property
-    def even_people(self) -> float:
+    def effective_n(self) -> float:
         """How many people with equal shares would be as informative (Kish's number)."""
         return 1 / float(np.square(self.shares).sum())
 
     @cached_property
-    def freedom(self) -> float:
+    def degrees_of_freedom(self) -> float:
         """The variance's degrees of freedom: people less one, fewer where a few hold most of the rows."""
-        return max(self.even_people - 1, 1.0)
+        return max(self.effective_n - 1, 1.0)
 
     @cached_property
-    def shifts(self) -> np.ndarray:
+    def influence(self) -> np.ndarray:
         """How far leaving out each person moves the rate, scaled so that the squares add up to its variance."""
         if self.people < 2:
             return np.zeros(self.people)
@@ -60,37 +60,37 @@ class Rate:
 
     @cached_property
     def variance(self) -> float:
-        return float(np.square(self.shifts).sum())
+        return float(np.square(self.influence).sum())
 
     @cached_property
-    def _plain_variance(self) -> float:
+    def _uncorrected_variance(self) -> float:
         return float(np.square(self.residuals).sum())
 
     @cached_property
-    def _variance_noise(self) -> float:
+    def _variance_of_variance(self) -> float:
         """The variance of `variance`, which is large when a few people hold most of the misses."""
-        return float(np.square(self.shifts).var()) * self.people
+        return float(np.square(self.influence).var()) * self.people
 
-    def reach(self, upward: bool, tail: float, freedom: float, growth: float = 1.0) -> float:
+    def half_width(self, upward: bool, tail: float, df: float, growth: float = 1.0) -> float:
         """The distance to the one-sided bound that leaves `tail` beyond it, with `growth` times the people."""
         hits = 1 - self.value if upward else self.value  # an upper bound on hits is a lower bound on misses
         if hits <= 0 or self.people * growth < 2:
             return hits
-        # `dependence` is 1 if each person's rows are all hits or all misses, and falls as their rows differ.
-        all_or_none = hits * (1 - hits) / self.even_people
-        unseen = UNSEEN_PERSON * (hits / self.even_people) ** 2 / growth
-        dependence = (self.variance + unseen) / (all_or_none + unseen) if self.people > 1 else 1.0
-        if self._variance_noise > 0:
-            freedom *= min(2 * (self.variance + unseen) ** 2 / self._variance_noise / self.freedom, 1.0)
-        dependence *= (special.stdtrit(max(freedom, 1.0), tail) / special.ndtri(tail)) ** 2
-        ceiling = max(1.0, (self._plain_variance + unseen) / (all_or_none + unseen))
-        trials = self.even_people * growth / min(dependence, ceiling)
+        # `design_effect` is 1 if each person's rows are all hits or all misses, and falls as their rows differ.
+        all_or_none = hits * (1 - hits) / self.effective_n
+        unseen = UNSEEN_PERSON * (hits / self.effective_n) ** 2 / growth
+        design_effect = (self.variance + unseen) / (all_or_none + unseen) if self.people > 1 else 1.0
+        if self._variance_of_variance > 0:
+            df *= min(2 * (self.variance + unseen) ** 2 / self._variance_of_variance / self.degrees_of_freedom, 1.0)
+        design_effect *= (special.stdtrit(max(df, 1.0), tail) / special.ndtri(tail)) ** 2
+        ceiling = max(1.0, (self._uncorrected_variance + unseen) / (all_or_none + unseen))
+        trials = self.effective_n * growth / min(design_effect, ceiling)
         return max(hits - _binomial_lower_bound(hits, trials, tail), 0.0)
 
     def interval(self) -> Interval:
         if not self.people:
             return NO_INTERVAL
-        down, up = (self.reach(upward, ALPHA / 2, self.freedom) for upward in (False, True))
+        down, up = (self.half_width(upward, ALPHA / 2, self.degrees_of_freedom) for upward in (False, True))
         return Interval(self.value, self.value - down, min(self.value + up, 1.0))
 
 
@@ -136,8 +136,9 @@ def mean_interval(values: np.ndarray, clusters: np.ndarray) -> Interval:
     mean = rate(values[known], clusters[known])
     if not mean.people:
         return NO_INTERVAL
-    reach = -special.stdtrit(mean.freedom, ALPHA / 2) * np.sqrt(mean.variance) if mean.people > 1 else np.inf
-    return Interval(mean.value, float(mean.value - reach), float(mean.value + reach))
+    t = -special.stdtrit(mean.degrees_of_freedom, ALPHA / 2)
+    half_width = t * np.sqrt(mean.variance) if mean.people > 1 else np.inf
+    return Interval(mean.value, float(mean.value - half_width), float(mean.value + half_width))
 
 
 def _sums_by_cluster(clusters: np.ndarray, *columns: np.ndarray | None) -> tuple[np.ndarray, list[np.ndarray]]:
