@@ -22,9 +22,14 @@ FRAME = pd.DataFrame(
 )
 
 
+@pytest.fixture(params=["small", "large"])
+def any_size(request, monkeypatch):
+    if request.param == "large":
+        monkeypatch.setattr(write, "_BLOCK_ROWS", 1)
+
+
 @pytest.mark.parametrize("suffix", ["csv", "TSV", "parquet"])
-def test_pandas_reads_back_every_value(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(write, "_BLOCK_ROWS", 3)
+def test_pandas_reads_back_every_value(tmp_path, any_size, suffix):
     path = tmp_path / "new" / f"a.{suffix}"
     write_table(FRAME, path)
     if suffix == "parquet":
@@ -47,7 +52,14 @@ def test_no_rows_leave_the_header(tmp_path):
     assert (tmp_path / "a.csv").read_text() == "a,b\n"
 
 
-def test_a_spreadsheet_runs_nothing(tmp_path):
+@pytest.mark.parametrize("suffix", ["csv", "tsv"])
+@pytest.mark.parametrize("text", ["a;=1", "a\t=1", "a,=1", "a\r=1"])
+def test_no_spreadsheet_splits_a_cell(tmp_path, any_size, suffix, text):
+    write_table(pd.DataFrame({"x": ["b", text]}), tmp_path / f"a.{suffix}")
+    assert (tmp_path / f"a.{suffix}").read_bytes().endswith(f'\n"{text}"\n'.encode())
+
+
+def test_a_spreadsheet_runs_nothing(tmp_path, any_size):
     write_table(pd.DataFrame({"=x": ["=1+1", "@a", "-a", "+a", "-1", "'=1"], "n": -1.5}), tmp_path / "a.csv")
     rows = list(csv.reader((tmp_path / "a.csv").read_text().splitlines()))
     assert [row[0] for row in rows] == ["'=x", "'=1+1", "'@a", "'-a", "'+a", "-1", "''=1"]

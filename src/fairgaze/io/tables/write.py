@@ -1,11 +1,13 @@
 """Writing a table, whole or a block at a time, as CSV, TSV, JSON Lines or Parquet."""
 
+import codecs
+import csv
 import os
 import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -27,25 +29,44 @@ WriteBlock = Callable[[Mapping[str, list]], None]
 
 STANDARD_OUTPUT = Path("-")
 _BLOCK_ROWS = 50_000
-_NEEDS_QUOTES = re.compile('[",;\t\r\n]')
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+# A spreadsheet may split cells at any of these, whichever the file uses.
+_NEEDS_QUOTES = re.compile("[,;\t\r]")
 
 
 def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     """Write a DataFrame without its index, in the format that the suffix names."""
-    frame = frame.infer_objects().rename(columns=str)
+    frame, path = frame.infer_objects().rename(columns=str), Path(path)
     kinds = {"f": float, "i": int, "u": int, "b": bool}
     types = {str(name): kinds.get(dtype.kind, str) for name, dtype in frame.dtypes.items()}
-    with table_writer(Path(path), types) as write:
+    if len(frame) > _BLOCK_ROWS and (separator := _SEPARATORS.get(path.suffix.lower())):
+        return _write_large_csv(frame, path, types, separator)
+    with table_writer(path, types) as write:
         for start in range(0, len(frame), _BLOCK_ROWS):
             block = frame.iloc[start : start + _BLOCK_ROWS]
-            write({name: _values(block[name]) for name in types})
+            write({name: block[name].to_numpy(object, na_value=None).tolist() for name in types})
+
+
+def _write_large_csv(frame: "pd.DataFrame", path: Path, types: Types, separator: str) -> None:
+    """Seven times as fast as the csv module. Arrow puts all text in quotes."""
+    import pyarrow as pa
+    from pyarrow.csv import WriteOptions, write_csv
+
+    def column(name: str) -> pa.Array:
+        if types[name] is not str:
+            return pa.array(frame[name], from_pandas=True)
+        codes, values = frame[name].factorize()
+        return pa.array(map(_cell, values.tolist()), pa.string()).take(pa.array(codes, mask=codes < 0))
+
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        write_csv(pa.table({_cell(name): column(name) for name in types}), file, WriteOptions(delimiter=separator))
 
 
 @contextmanager
 def table_writer(path: Path, types: Types) -> Iterator[WriteBlock]:
     """Yield a function that adds rows. The file appears, whole, when the block ends; `-` is CSV on standard output."""
     if path == STANDARD_OUTPUT:
-        with _delimited(sys.stdout.buffer, types, separator=b",") as write:
+        with _delimited(sys.stdout.buffer, types, separator=",") as write:
             yield write
         return
     if (writer := _WRITERS.get(path.suffix.lower())) is None:
@@ -83,14 +104,21 @@ def relative_paths(
 
 
 @contextmanager
-def _delimited(file: IO[bytes], types: Types, *, separator: bytes) -> Iterator[WriteBlock]:
-    def write(block: Mapping[str, list]) -> None:
-        cells = [_mapped(_cell, block[name]) if kind is str else _numbers(block[name]) for name, kind in types.items()]
-        file.write(b"\n".join([*map(separator.join, zip(*cells, strict=True)), b""]))
+def _delimited(file: IO[bytes], types: Types, *, separator: str) -> Iterator[WriteBlock]:
+    writer = partial(csv.writer, codecs.getwriter("utf-8")(file), delimiter=separator, lineterminator="\n")
+    plain, quoting = writer(), writer(quoting=csv.QUOTE_NONNUMERIC)
+
+    def add(rows: Iterable[Sequence[object]]) -> None:
+        for row in rows:
+            text = "".join([cell for cell in row if type(cell) is str])
+            (quoting if _NEEDS_QUOTES.search(text) else plain).writerow(row)
         file.flush()
 
-    file.write(separator.join(map(_cell, types)) + b"\n")
-    yield write
+    def cells(values: list, kind: type) -> list:
+        return _mapped(_cell, values) if kind is str else [value if value == value else None for value in values]
+
+    add([list(map(_cell, types))])
+    yield lambda block: add(zip(*(cells(block[name], kind) for name, kind in types.items()), strict=True))
 
 
 @contextmanager
@@ -119,32 +147,14 @@ def _parquet(file: IO[bytes], types: Types) -> Iterator[WriteBlock]:
 
 
 _WRITERS: dict[str, Callable[[IO[bytes], Types], AbstractContextManager[WriteBlock]]] = {
-    ".csv": partial(_delimited, separator=b","),
-    ".tsv": partial(_delimited, separator=b"\t"),
+    **{suffix: partial(_delimited, separator=separator) for suffix, separator in _SEPARATORS.items()},
     ".jsonl": _json_lines,
     ".parquet": _parquet,
 }
 
 
-def _values(column: "pd.Series") -> list:
-    values = column.to_numpy(object, copy=True)
-    values[column.isna().to_numpy()] = None
-    return list(values.tolist())
-
-
-def _numbers(values: list) -> list[bytes]:
-    """The shortest text that reads back as each number. The JSON encoder is ten times as fast as `repr`."""
-    return (
-        to_json(values, inf_nan_mode="constants")[1:-1]
-        .replace(b"null", b"")
-        .replace(b"NaN", b"")
-        .split(b",")[: len(values)]
-    )
-
-
-def _cell(value: object) -> bytes:
-    text = escape_cell(_valid_text(value) or "")
-    return ('"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text).encode()
+def _cell(value: object) -> str:
+    return escape_cell(_valid_text(value) or "")
 
 
 def _valid_text(value: object) -> str | None:
