@@ -2,9 +2,7 @@
 
 import bz2
 import hashlib
-import io
 import os
-import sys
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -13,7 +11,6 @@ from types import ModuleType
 from platformdirs import user_cache_path
 
 from fairgaze.core.errors import InputError
-from fairgaze.io.output import atomic
 
 FOLDER_VARIABLE = "FAIRGAZE_MODELS"
 TIMEOUT_SECONDS = 20
@@ -58,19 +55,16 @@ def model_path(model: ModelFile) -> Path:
     """A checked copy of the model: from FAIRGAZE_MODELS, the system or an earlier download, else from its makers."""
     folder = os.environ.get(FOLDER_VARIABLE)
     provided = Path(folder).expanduser() / model.name if folder else None
-    downloaded = download_folder() / model.name
     try:
         if provided and provided.exists():
             if not _is_intact(provided, model):
                 raise InputError(f"{provided}: damaged, or another model (wrong checksum); replace it from {model.url}")
             return provided
-        for path in (model.system_path, downloaded):
-            if path and path.exists() and _is_intact(path, model):
-                return path
+        if model.system_path and model.system_path.exists() and _is_intact(model.system_path, model):
+            return model.system_path
     except OSError as error:
         raise InputError(f"{error.filename}: this model file cannot be read: {error.strerror}") from error
-    _download(model, downloaded)
-    return downloaded
+    return _downloaded(model)
 
 
 def download_folder() -> Path:
@@ -82,26 +76,23 @@ def _is_intact(path: Path, model: ModelFile) -> bool:
         return hashlib.file_digest(file, "sha256").hexdigest() == model.sha256
 
 
-def _download(model: ModelFile, target: Path) -> None:
-    from pooch import HTTPDownloader
+def _downloaded(model: ModelFile) -> Path:
+    import pooch
 
     packed = model.url.endswith(".bz2")
-    unpack = ", unpack it," if packed else ""
-    advice = f"get {model.url}{unpack} and put it as {model.name} in a folder that {FOLDER_VARIABLE} names"
-    if sys.stderr and sys.stderr.isatty():
-        print(f"Downloading {model.name} to {target.parent}", file=sys.stderr)
-    received = io.BytesIO()
+
+    def fetch(url: str, target: str, _: object) -> None:
+        pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(url, target, None)
+        if packed:  # here, so that pooch checks and keeps the unpacked file
+            Path(target).write_bytes(bz2.decompress(Path(target).read_bytes()))
+
     try:
-        HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(model.url, received, None)
-    except OSError as error:
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        cause = f"the server answered {status}" if status else "no connection, or it broke off"
-        raise InputError(f"{model.name} could not be downloaded ({cause}); {advice}") from error
-    try:
-        content = bz2.decompress(received.getbuffer()) if packed else received.getvalue()
-    except (OSError, ValueError):
-        content = b""
-    if hashlib.sha256(content).hexdigest() != model.sha256:
-        raise InputError(f"{model.name} arrived damaged (wrong checksum) and was not kept; try again, or {advice}")
-    with atomic(target) as scratch:
-        scratch.write_bytes(content)
+        return Path(pooch.retrieve(model.url, model.sha256, model.name, download_folder(), downloader=fetch))
+    except (OSError, ValueError) as error:
+        if (response := getattr(error, "response", None)) is not None:
+            response.close()  # which pooch leaves open
+        cause = "wrong checksum" if isinstance(error, ValueError) else error
+        raise InputError(
+            f"{model.name} could not be downloaded ({cause}); try again, or get {model.url}"
+            f"{', unpack it,' * packed} and put it as {model.name} in a folder that {FOLDER_VARIABLE} names"
+        ) from error
