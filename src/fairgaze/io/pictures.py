@@ -12,6 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
 
 from fairgaze.core.errors import InputError
+from fairgaze.io.memory import reuse_freed_memory
 from fairgaze.io.unreadable import UnreadableError, cause_of, require_content
 
 PictureSource = str | os.PathLike[str] | Image.Image | np.ndarray
@@ -24,10 +25,6 @@ _FORMATS = {"Png": "PNG", "Ppm": "PPM", "WebP": "WEBP", "Gif": "GIF", "Bmp": "BM
 _FORMATS |= {"Jpeg2K": "JPEG2000", "Avif": "AVIF"}
 _DECODING_ERRORS = (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError, RuntimeError, struct.error)
 _STRIP_PIXELS = 4_000_000
-
-# Freeing one large block, never touched, makes glibc keep blocks up to that size for reuse. Otherwise it hands each
-# picture's memory back to the system and faults it in again for the next, which can take a quarter of a run's time.
-np.empty(30_000_000, np.uint8)
 
 _TO_UPRIGHT: dict[object, Callable[[np.ndarray], np.ndarray]] = {
     2: lambda pixels: cv2.flip(pixels, 1),
@@ -42,6 +39,7 @@ _TO_UPRIGHT: dict[object, Callable[[np.ndarray], np.ndarray]] = {
 
 def read_picture(source: PictureSource) -> np.ndarray:
     """An upright, contiguous (height, width, 3) RGB uint8 array. An array that is one already is not copied."""
+    reuse_freed_memory()
     if isinstance(source, np.ndarray):
         return _from_array(source)
     if not isinstance(source, str | os.PathLike | Image.Image):

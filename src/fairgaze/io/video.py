@@ -17,6 +17,7 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from fairgaze.core.errors import InputError
+from fairgaze.io.memory import reuse_freed_memory
 from fairgaze.io.output import atomic
 from fairgaze.io.pictures import require_size, upright
 from fairgaze.io.unreadable import UnreadableError, cause_of, require_content
@@ -41,6 +42,7 @@ class VideoFrame(NamedTuple):
 
 def read_video(path: str) -> Generator[VideoFrame, None, None]:
     """Yield every frame that can be decoded; after the last, raise UnreadableError if others were lost."""
+    reuse_freed_memory()
     size = require_content(path)
     try:
         with av.open(f"file:{os.path.abspath(path)}", container_options=_OPENING, metadata_errors="replace") as file:
