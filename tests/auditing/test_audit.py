@@ -227,7 +227,7 @@ class TestSaving:
         (tmp_path / "details/mine.csv").touch()
         result = audit(labels, by="group", predictions=perfect(labels))
         result.save(tmp_path)
-        assert {path.stem for path in (tmp_path / "details").iterdir()} == {*result.tables, "mine"}
+        assert {path.stem for path in tmp_path.glob("details/*.csv")} == {*result.tables, "mine"}
         assert "method_pairs" not in result.tables
 
 

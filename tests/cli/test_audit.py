@@ -31,7 +31,7 @@ def test_it_writes_the_four_files_and_a_gap_alone_is_no_failure():
     result = run("--predictions", "fair.csv", "--predictions", "unfair.csv", "-o", "out")
     assert result.exit_code == 0
     assert "80.0% against 100.0%" in " ".join(result.output.split())
-    assert {path.name for path in Path("out").iterdir()} == {
+    assert {path.name for path in Path("out").glob("[!.]*")} == {
         "report.html",
         "faces.csv",
         "groups.csv",

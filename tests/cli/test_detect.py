@@ -151,7 +151,7 @@ def test_a_killed_run_leaves_no_litter_or_workers_and_goes_on(tmp_path, shared, 
     run.kill()
     run.communicate(timeout=60)  # the pipes close only when the workers have ended too
     before = kept()
-    assert 0 < len(before) < 926 and not list((tmp_path / "out").iterdir())
+    assert 0 < len(before) < 926 and not list(tmp_path.glob("out/*"))
 
     subprocess.run(command, check=True, capture_output=True)
     assert set(before) < set(kept())  # what is measured again gets a new row number

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairgaze import InputError
+from fairgaze.io.output import LEDGER
 from fairgaze.io.tables import write
 from fairgaze.io.tables.text import escape_cell, printable, unescape_cell
 from fairgaze.io.tables.write import relative_paths, table_writer, write_table
@@ -37,7 +38,7 @@ def test_pandas_reads_back_every_value(tmp_path, any_size, suffix):
     else:
         read = pd.read_csv(path, sep="," if suffix == "csv" else "\t", dtype={"int": "Int64"})
     pd.testing.assert_frame_equal(read, FRAME, check_exact=True)
-    assert list(path.parent.iterdir()) == [path]
+    assert {each.name for each in path.parent.iterdir()} == {path.name, LEDGER}
 
 
 def test_json_lines_are_strict_json(tmp_path):

@@ -18,7 +18,7 @@ from av.video.stream import VideoStream
 
 from fairgaze.core.errors import InputError
 from fairgaze.io.memory import reuse_freed_memory
-from fairgaze.io.output import atomic
+from fairgaze.io.output import result_file
 from fairgaze.io.pictures import require_size, upright
 from fairgaze.io.unreadable import UnreadableError, cause_of, require_content
 
@@ -141,7 +141,7 @@ def read_camera(number: int) -> Generator[VideoFrame, None, None]:
 @contextmanager
 def video_writer(path: Path) -> Iterator[Callable[[float, np.ndarray], None]]:
     """Yield a function that adds a picture at a time in seconds to an H.264 video."""
-    with atomic(path) as scratch, av.open(f"file:{scratch.absolute()}", "w", format="mp4") as file:
+    with result_file(path) as scratch, av.open(f"file:{scratch.absolute()}", "w", format="mp4") as file:
         stream = file.add_stream("libx264", rate=_USUAL_RATE, options={"preset": "veryfast", "crf": "20"})
         stream.codec_context.time_base = _TICK
         counter = itertools.count()

@@ -10,7 +10,7 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from fairgaze import __version__
-from fairgaze.io.output import atomic
+from fairgaze.io.output import result_file
 from fairgaze.pages import charts, words
 
 
@@ -35,7 +35,7 @@ def render(template: str, **context: Any) -> str:
 
 
 def write_page(html: str, path: Path) -> None:
-    with atomic(path) as scratch:
+    with result_file(path) as scratch:
         scratch.write_text(html, encoding="utf-8")
 
 

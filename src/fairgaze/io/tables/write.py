@@ -16,7 +16,7 @@ from typing import IO, TYPE_CHECKING, Any
 from pydantic_core import to_json
 
 from fairgaze.core.errors import InputError
-from fairgaze.io.output import atomic
+from fairgaze.io.output import result_file, writing
 from fairgaze.io.tables.text import escape_cell
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
     with table_writer(path, types) as write:
         for start in range(0, len(frame), _BLOCK_ROWS):
             block = frame.iloc[start : start + _BLOCK_ROWS]
-            write({name: block[name].to_numpy(object, na_value=None).tolist() for name in types})
+            write({name: block[name].astype(object).where(block[name].notna(), None).tolist() for name in types})
 
 
 def _write_large_csv(frame: "pd.DataFrame", path: Path, types: Types, separator: str) -> None:
@@ -58,7 +58,7 @@ def _write_large_csv(frame: "pd.DataFrame", path: Path, types: Types, separator:
         codes, values = frame[name].factorize()
         return pa.array(map(_cell, values.tolist()), pa.string()).take(pa.array(codes, mask=codes < 0))
 
-    with atomic(path) as scratch, scratch.open("wb") as file:
+    with result_file(path) as scratch, scratch.open("wb") as file:
         write_csv(pa.table({_cell(name): column(name) for name in types}), file, WriteOptions(delimiter=separator))
 
 
@@ -74,11 +74,12 @@ def table_writer(path: Path, types: Types) -> Iterator[WriteBlock]:
     if path.is_dir():
         raise InputError(f"{path}: this is a folder; name a file for the table")
     # Rows collect in a nameless file, of which even a killed run leaves nothing behind.
-    with atomic(path) as scratch, tempfile.TemporaryFile(dir=path.parent) as rows:
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    with writing(path), tempfile.TemporaryFile(dir=folder) as rows:
         with writer(rows, types) as write:
             yield write
         rows.seek(0)
-        with scratch.open("wb") as file:
+        with result_file(path) as scratch, scratch.open("wb") as file:
             shutil.copyfileobj(rows, file)
 
 
