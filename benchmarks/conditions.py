@@ -11,9 +11,8 @@ import pandas as pd
 
 from benchmarks.commands import arguments_with_rival
 from benchmarks.common import publish
-from benchmarks.systems import all_systems, answers, pupil_errors, read_set, within
+from benchmarks.systems import all_systems, answers, pupil_errors, pupils_of, read_set, within
 from fairgaze.core.schema import PUPILS
-from fairgaze.scoring.faces import both_eyes
 
 Altered = tuple[np.ndarray, np.ndarray]  # a BGR picture and its pupils, (face, eye) as x + iy
 Alteration = Callable[[np.ndarray, np.ndarray, np.random.Generator], Altered]
@@ -85,7 +84,7 @@ def main() -> None:
     options = arguments_with_rival(__doc__)
     os.environ["FAIRGAZE_CACHE"] = "off"
     london, muct = read_set(options.shared / "data/london"), read_set(options.data / "muct")
-    portraits = list(zip(map(cv2.imread, london["image"]), both_eyes(london, "pupil")[:, None], strict=True))
+    portraits = list(zip(map(cv2.imread, london["image"]), pupils_of(london)[:, None], strict=True))
     rng, table = np.random.default_rng(0), {}
     with tempfile.TemporaryDirectory() as scratch:
         photos = {name: [alter(*portrait, rng) for portrait in portraits] for name, alter in ALTERATIONS.items()}

@@ -10,9 +10,11 @@ import pandas as pd
 import fairgaze
 from benchmarks.common import arguments, publish
 from benchmarks.systems import pupil_errors, read_set
-from fairgaze.detection.measuring import decide_table, measure_files
+from fairgaze.decide.rule import decide
+from fairgaze.detection.measuring import measure_files
 from fairgaze.io.pictures import read_picture
-from fairgaze.methods.registry import resolve_settings
+from fairgaze.io.tables.frames import as_frame
+from fairgaze.methods.settings import resolve_settings
 
 PAPERS_METHODS = ("threshold", "retina")
 METHODS = (*PAPERS_METHODS, "mediapipe", "default")
@@ -64,7 +66,7 @@ def detect(labels: pd.DataFrame, method: str, variants: dict[str, fairgaze.Setti
     """Measure once; decide with the method's defaults and with each variant."""
     settings = {f"`{method}`": resolve_settings(method), **(variants or {})}
     measured = measure_files(labels["image"].unique(), method, list(settings.values()))
-    return {name: decide_table(measured, each) for name, each in settings.items()}
+    return {name: as_frame(decide(measured, each)) for name, each in settings.items()}
 
 
 def detect_all(labels: pd.DataFrame, methods: tuple[str, ...]) -> Detections:

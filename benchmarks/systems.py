@@ -14,12 +14,13 @@ import pandas as pd
 import fairgaze
 from benchmarks.commands import seconds
 from benchmarks.rival_stills import milliseconds
-from fairgaze.core.schema import PUPILS
+from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import as_complex
 from fairgaze.decide.rule import decide
 from fairgaze.io.face_tables import read_labels
-from fairgaze.methods.eye_geometry import as_columns, eye_columns
+from fairgaze.io.tables.frames import as_frame
+from fairgaze.methods.eye_geometry import from_outlines
 from fairgaze.methods.mediapipe import MediaPipe
-from fairgaze.scoring.faces import both_eyes
 from fairgaze.scoring.matching import match_faces
 
 MAX_SHIFT = 1.0  # pixels
@@ -45,9 +46,9 @@ class Rival:
     def faces(self, paths: Sequence[str], max_faces: int) -> pd.DataFrame:
         """Eyes and gaze as `--method mediapipe` decides them. A false blink does not cost MediaPipe its pupils."""
         found = self._run("points", paths, max_faces)
-        pupils = as_columns(PUPILS, found["points"][:, :, 6])
-        decided = decide(eye_columns(found["points"][:, :, :6]) | pupils, MediaPipe.defaults)
-        return pd.DataFrame(decided | pupils).assign(image=np.repeat(paths, found["counts"]))
+        outlines, pupils = found["points"][:, :, :6], found["points"][:, :, 6]
+        decided = decide(from_outlines(outlines).replace(pupils=pupils), MediaPipe.defaults)
+        return as_frame(decided.replace(pupils=pupils, image=np.repeat(paths, found["counts"])))
 
     def milliseconds(self, paths: Sequence[str]) -> float:
         return float(self._run("speed", paths, 1)["milliseconds"])
@@ -81,8 +82,15 @@ def answers(system: System, labels: pd.DataFrame, max_faces: int = 1) -> pd.Data
     """The system's face for each label, or an empty row."""
     pictures, paths = pd.factorize(labels["image"])
     found = system.faces(paths.tolist(), max_faces).reset_index(drop=True)
-    matched = match_faces(labels, pictures, found, paths.get_indexer(found["image"]))
+    matched = match_faces(
+        Faces.from_columns(labels), pictures, Faces.from_columns(found), paths.get_indexer(found["image"])
+    )
     return found.reindex(matched).set_axis(labels.index)
+
+
+def pupils_of(table: pd.DataFrame) -> np.ndarray:
+    """Complex (face, eye)."""
+    return as_complex(Faces.from_columns(table).pupils)
 
 
 def pupil_errors(labels: pd.DataFrame, found: pd.DataFrame) -> pd.Series:
@@ -90,8 +98,8 @@ def pupil_errors(labels: pd.DataFrame, found: pd.DataFrame) -> pd.Series:
 
     Data sets disagree on where pixel (0, 0) is, so one median offset is removed.
     """
-    truth = both_eyes(labels, "pupil")
-    errors = both_eyes(found, "pupil") - truth
+    truth = pupils_of(labels)
+    errors = pupils_of(found) - truth
     seen = errors[np.isfinite(errors)]
     shift = complex(np.median(seen.real), np.median(seen.imag)) if len(seen) else 0j
     worse = np.abs(errors - shift / max(1, abs(shift) / MAX_SHIFT)).max(1) / np.abs(truth[:, 1] - truth[:, 0])

@@ -13,9 +13,10 @@ from sklearn.metrics import accuracy_score
 import fairgaze
 from benchmarks.common import arguments, publish
 from benchmarks.simulated_gaze import simulate
-from fairgaze.core.schema import GAZES
+from fairgaze.core.faces import Faces
+from fairgaze.core.schema import CENTER, GAZES
 from fairgaze.core.settings import OTHER_DETECTORS
-from fairgaze.decide.gaze import CENTER, distance_and_angle, gaze_codes, pupil_offsets
+from fairgaze.decide.gaze import gaze_polar, is_centered, pupil_offsets, sectors
 from fairgaze.io.files import find_files
 
 FACES = 67_234
@@ -31,11 +32,12 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
 def fairlearn_loop(labels: pd.DataFrame, measured: pd.DataFrame) -> tuple[float, float]:
     """The best d and offset, with a MetricFrame for each stage at each point. d and θ are worked out once."""
     truth, gender = labels["gaze"].map(GAZES.index).to_numpy(int), labels["gender"].to_numpy()
-    distance, angle = distance_and_angle(pupil_offsets({k: v.to_numpy() for k, v in measured.items()}, START), START)
+    faces = Faces.from_columns(measured)
+    polar = gaze_polar(faces, pupil_offsets(faces, START), START)
 
     def loss(point: tuple[float, float]) -> float:
         settings = START.model_copy(update={"center_distance": point[0], "sector_offset": point[1]})
-        answers, total = gaze_codes(distance, angle, settings), 0.0
+        answers, total = np.where(is_centered(faces, polar, settings), CENTER, sectors(faces, polar, settings)), 0.0
         for rows in (answers == CENTER, answers != CENTER):
             if rows.any():
                 frame = MetricFrame(

@@ -12,9 +12,10 @@ import pandas as pd
 import fairgaze
 from benchmarks.commands import arguments_with_rival, rival_command, seconds
 from benchmarks.common import publish
+from fairgaze.core.faces import Faces
 from fairgaze.decide.blinks import BlinkFinder
 from fairgaze.io.video import read_video
-from fairgaze.methods.eye_geometry import eye_columns
+from fairgaze.methods.eye_geometry import from_outlines
 
 USUAL_CLOSED_ASPECT = 0.2
 RUNS = 3
@@ -39,11 +40,11 @@ def ours(paths: list[Path]) -> tuple[dict[str, float], list[int]]:
 def rival_blinks(frames: list) -> int:
     """By the usual eye aspect ratio, and the same rule over time as fairgaze's."""
     times = np.array([when for when, faces in frames if faces])
-    aspect = eye_columns(np.array([faces[0] for _, faces in frames if faces])[:, :, :6])["eye_aspect"]
+    aspect = from_outlines(np.array([faces[0] for _, faces in frames if faces])[:, :, :6]).eye_aspect
     states = np.where(aspect < USUAL_CLOSED_ASPECT, "closed", "open")
     finder = BlinkFinder()
     clip = {"image": np.full(len(times), "clip"), "time": times, "face": np.zeros(len(times))}
-    finder.add(clip | {"eyes": states, "eye_aspect": aspect})
+    finder.add(Faces.from_columns(clip | {"eyes": states, "eye_aspect": aspect}))
     return len(finder.finish())
 
 

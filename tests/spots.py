@@ -7,7 +7,10 @@ import av
 import cv2
 import numpy as np
 
+from fairgaze.core.faces import Faces
 from fairgaze.core.settings import Settings
+from fairgaze.detection import measuring
+from fairgaze.io.tables.frames import as_frame
 from fairgaze.methods.method import Method
 
 SIDE = 20
@@ -60,18 +63,15 @@ class Spots(Method):
 
     def follow(self, picture, previous):
         faces = self._find(picture)
-        near = (abs(faces["face_x"][:, None] - previous["face_x"]) < SIDE).any(axis=1)
-        return {name: values[near][::-1] for name, values in faces.items()}
+        near = (abs(faces.position[:, None, 0] - previous.position[:, 0]) < SIDE).any(axis=1)
+        return faces[near][::-1]
 
     def _find(self, picture):
-        _, _, _, centers = cv2.connectedComponentsWithStats((picture.max(axis=2) > 128).view(np.uint8))
-        x, y = centers[:0:-1].T
-        closed = picture[y.astype(int), x.astype(int), 2] > 128
-        faces = {"face_x": x, "face_y": y, "eye_width": np.full(len(x), 9.0), "eye_aspect": np.where(closed, 0.05, 0.3)}
-        for side, offset in (("left", -5), ("right", 5)):
-            for part in ("pupil", "eye"):
-                faces |= {f"{side}_{part}_x": x + offset, f"{side}_{part}_y": y}
-        return faces
+        centers = cv2.connectedComponentsWithStats((picture.max(axis=2) > 128).view(np.uint8))[3][:0:-1]
+        x, y = centers.astype(int).T
+        eyes = centers[:, None] + [(-5, 0), (5, 0)]
+        aspects = np.where(picture[y, x, 2] > 128, 0.05, 0.3)
+        return Faces(position=centers, pupils=eyes, eye_centers=eyes, eye_width=np.full(len(x), 9), eye_aspect=aspects)
 
 
 class Fragile(Spots):
@@ -91,3 +91,8 @@ class Slow(Spots):
             log.write(".")
         time.sleep(0.02)
         return super().measure(picture)
+
+
+def measure_files(*arguments, **options):
+    """The undecided table as a DataFrame."""
+    return as_frame(measuring.measure_files(*arguments, **options))

@@ -3,12 +3,12 @@ from .auditing.compare import Comparison as Comparison
 from .auditing.compare import compare as compare
 from .auditing.result import Audit as Audit
 from .core.errors import InputError as InputError
-from .core.settings import Settings as Settings
 from .detection.detect import Frame as Frame
 from .detection.detect import detect as detect
 from .detection.detect import detect_frames as detect_frames
 from .detection.result import Face as Face
 from .detection.result import Faces as Faces
+from .methods.settings import Settings as Settings
 from .probes.probe import Probes as Probes
 from .probes.probe import probe as probe
 from .tuning.tune import Tuned as Tuned

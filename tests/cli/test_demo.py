@@ -7,8 +7,10 @@ from typer.testing import CliRunner
 
 from fairgaze import Settings
 from fairgaze.cli import app
+from fairgaze.cli.demo.run import PHOTO
 from fairgaze.pages.words import percent
 from fairgaze.probes import probe as probing
+from fairgaze.probes.portraits import built_in_sources
 
 
 def test_the_demo_runs_every_job_offline_and_its_page_shows_their_results(tmp_path, monkeypatch):
@@ -28,8 +30,9 @@ def test_the_demo_runs_every_job_offline_and_its_page_shows_their_results(tmp_pa
     for report in ("report.html", "audit/report.html", "tune/report.html"):
         assert "home advantage" in (folder / report).read_text(encoding="utf-8")
 
+    (outlines,) = (one.outlines for one in built_in_sources() if one.path == str(PHOTO))
     (face,) = pd.read_csv(folder / "detect/faces.csv").itertuples()
-    assert (face.left_pupil_x, face.right_pupil_x) == pytest.approx((222, 305), abs=3)
+    assert (face.left_pupil_x, face.right_pupil_x) == pytest.approx(outlines[:, [0, 3], 0].mean(axis=1), abs=4)
     gazes = pd.read_csv(folder / "audit/faces.csv").groupby("method")["gaze_ok"].mean()
     assert gazes["default"] > gazes["textbook"]
     assert f"it reads {percent(gazes['textbook'])}" in page

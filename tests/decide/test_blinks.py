@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from fairgaze.core.faces import Faces
 from fairgaze.decide.blinks import BlinkFinder
 
 STATES = {"o": "open", "c": "closed", "h": "hidden", " ": None}
@@ -20,7 +21,7 @@ def table(pattern, fps=25, image="a.mp4", face=0):
 def blinks(*tables):
     finder = BlinkFinder()
     for each in tables:
-        finder.add(each)
+        finder.add(Faces.from_columns(each))
     return finder.finish()
 
 

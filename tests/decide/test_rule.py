@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairgaze.core.schema import GAZES, PUPILS
+from fairgaze.core.faces import Faces
+from fairgaze.core.schema import FACE_TABLE, GAZES, PUPILS
 from fairgaze.core.settings import Settings
 from fairgaze.decide.rule import decide
 
@@ -21,11 +22,11 @@ def face(distance=0.0, angle=0.0, roll=0.0, outward=0.0, **columns):
         for part, point in (("eye", 30 * sign), ("pupil", 30 * sign * (1 + outward) + offset)):
             point = 100 + 100j + point * turn
             row |= {f"{side}_{part}_x": point.real, f"{side}_{part}_y": point.imag}
-    return {name: np.array([value], float) for name, value in (row | columns).items()}
+    return Faces.from_columns({name: [value] for name, value in (row | columns).items()})
 
 
 def decided(measured, settings=PLAIN):
-    return {name: values[0] for name, values in decide(measured, settings).items()}
+    return {name: decide(measured, settings).column(name)[0] for name in FACE_TABLE}
 
 
 @pytest.mark.parametrize(("eighth", "gaze"), list(enumerate(GAZES[1:])))
@@ -104,5 +105,5 @@ def test_doubted_pupils_are_blanked_and_with_both_goes_the_gaze():
 def test_deciding_leaves_the_measurements_whole():
     measured = face(eye_aspect=0.1)
     decide(measured, PLAIN)
-    assert measured["left_pupil_x"][0] == 70
-    assert "gaze" not in measured
+    assert measured.pupils[0, 0, 0] == 70
+    assert not measured.holds("gaze")

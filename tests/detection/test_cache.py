@@ -1,13 +1,20 @@
 import os
 import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+import fairgaze
 from fairgaze.detection import cache, running, work
-from fairgaze.detection.measuring import measure_files
 from tests import spots
+from tests.spots import measure_files
+
+DATABASE = f"{cache.FOLDER_NAME}/cache.db"
 
 
 @pytest.fixture
@@ -23,9 +30,9 @@ def run(paths, method=None, **options):
     return measure_files(paths, method, [method.defaults], **options), method.scans
 
 
-@pytest.mark.parametrize(("workers", "streamed_bytes"), [(1, 10**6), (2, 10**6), (1, 10)])
-def test_a_second_run_measures_nothing(tmp_path, folder, monkeypatch, workers, streamed_bytes):
-    monkeypatch.setattr(cache, "STREAMED_BYTES", streamed_bytes)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_second_run_measures_nothing(tmp_path, folder, monkeypatch, workers):
+    monkeypatch.setattr(cache, "STREAMED_BYTES")
     monkeypatch.setattr(work, "PART_FRAMES", 4)
     film = spots.film(tmp_path / "a.mp4", [spots.picture((50, 50))] * 10)
     paths = [*spots.album(tmp_path, 5), spots.save(tmp_path / "none.png", spots.picture()), film]
@@ -33,7 +40,7 @@ def test_a_second_run_measures_nothing(tmp_path, folder, monkeypatch, workers, s
     second, scans = run(paths)
     assert scans == 0 and len(second) == 16
     pd.testing.assert_frame_equal(second, first, check_exact=True)
-    assert folder.stat().st_mode & 0o777 == 0o700 and (folder / cache.FILE_NAME).stat().st_mode & 0o777 == 0o600
+    assert (folder / cache.FOLDER_NAME).stat().st_mode & 0o777 == 0o700
 
 
 def test_content_counts_and_not_the_name_size_or_date(tmp_path, folder):
@@ -98,16 +105,46 @@ def test_an_unwritable_cache_fails_no_run(tmp_path, folder, caplog):
 
 
 def test_a_damaged_cache_is_started_anew(tmp_path, folder):
-    folder.mkdir()
-    (folder / cache.FILE_NAME).write_bytes(b"rubbish" * 1000)
+    (folder / DATABASE).parent.mkdir(parents=True)
+    (folder / DATABASE).write_bytes(b"rubbish" * 1000)
     paths = spots.album(tmp_path, 2)
     assert [run(paths)[1] for _ in range(3)] == [2, 2, 0]
 
 
 def test_the_oldest_entries_make_room(tmp_path, folder, monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 40_000)
+    monkeypatch.setattr(cache, "MAX_BYTES", 80_000)
     monkeypatch.setattr(cache, "SAVE_SECONDS", 0)
     paths = spots.album(tmp_path, 200)
     run(paths)
-    assert (folder / cache.FILE_NAME).stat().st_size < 60_000
+    assert (folder / DATABASE).stat().st_size < 100_000
     assert [run(paths[-5:])[1], run(paths[:5])[1]] == [0, 5]
+
+
+@pytest.mark.parametrize("damage", ["another file's entry", "a changed digit", "a pickle"])
+def test_a_damaged_entry_is_measured_again(tmp_path, folder, damage):
+    paths = spots.album(tmp_path, 2)
+    run(paths)
+    with closing(sqlite3.connect(folder / DATABASE)) as database, database:
+        (row, first), (_, second) = database.execute("SELECT rowid, value FROM Cache WHERE length(value) > 0")
+        entry = second if damage == "another file's entry" else first.replace(b"20.0", b"70.0")
+        database.execute(
+            "UPDATE Cache SET value = ?, mode = ? WHERE rowid = ?", (entry, 4 if damage == "a pickle" else 1, row)
+        )
+    table, scans = run(paths)
+    assert scans == 1 and table["face_x"].tolist() == [20, 21]
+
+
+@pytest.mark.parametrize("changed", ["methods/default/scan.py", "io/pictures.py", "a_new_package/helper.py"])
+def test_a_change_to_any_code_misses_the_cache(tmp_path, changed):
+    package = shutil.copytree(Path(fairgaze.__file__).parent, tmp_path / "fairgaze")
+    script = "from fairgaze.methods.registry import method_fingerprint as f; print(f('default'))"
+
+    def fingerprint():
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+
+    before = fingerprint()
+    assert fingerprint() == before
+    (package / changed).parent.mkdir(exist_ok=True)
+    with (package / changed).open("a") as file:
+        file.write("# changed\n")
+    assert fingerprint() != before

@@ -12,9 +12,9 @@ import pytest
 
 from fairgaze import InputError
 from fairgaze.detection import cluster
-from fairgaze.detection.measuring import measure_files
 from fairgaze.detection.work import Job, Task
 from tests import spots
+from tests.spots import measure_files
 
 pytest.importorskip("distributed", reason="needs the cluster extra")
 SETTINGS = [spots.Spots.defaults]

@@ -89,7 +89,7 @@ import sys, fairgaze, fairgaze.cli
 assert "numpy" not in sys.modules
 fairgaze.detect("a.png")
 fairgaze.cli.app(["detect", "a.png", "-o", "a.csv"], standalone_mode=False)
-print({"pandas", "pyarrow", "scipy", "matplotlib", "av", "loky"} & set(sys.modules))"""
+print({"pandas", "pyarrow", "scipy", "av", "loky"} & set(sys.modules))"""
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert run.stdout.endswith("set()\n"), run.stderr
 

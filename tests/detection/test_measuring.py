@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 
 from fairgaze import InputError
+from fairgaze.decide.rule import decide
 from fairgaze.detection import measuring, running, workers
-from fairgaze.detection.measuring import decide_table, measure_files
+from fairgaze.io.tables.frames import as_frame
 from tests import spots
+from tests.spots import measure_files
 
 SETTINGS = [spots.Spots.defaults]
 
@@ -29,12 +31,12 @@ def mixed(tmp_path):
 def test_every_file_gets_its_rows_and_deciding_keeps_them(mixed):
     measured = measure_files(mixed, spots.Spots(), SETTINGS)
     assert measured["image"].tolist() == [mixed[at] for at in (0, 1, 2, 3, 3, 4, 4)]
-    assert measured["status"].tolist() == ["no_face", "unreadable", "unreadable", "ok", "ok", "ok", "no_face"]
+    assert measured["status"].fillna("").tolist() == ["no_face", "unreadable", "unreadable", "", "", "", "no_face"]
     assert measured["error"].dropna().tolist() == ["the file is empty", "No such file or directory"]
     assert measured["left_pupil_x"][3:5].tolist() == [45, 195]  # even under a lid
 
-    decided = decide_table(measured, SETTINGS[0])
-    assert decided["status"].tolist() == measured["status"].tolist()
+    decided = as_frame(decide(measuring.measure_files(mixed, spots.Spots(), SETTINGS), SETTINGS[0]))
+    assert decided["status"].tolist() == measured["status"].fillna("ok").tolist()
     assert decided["eyes"].fillna("").tolist() == ["", "", "", "closed", "open", "open", ""]
     assert decided["left_pupil_x"].notna().tolist() == [False] * 4 + [True, True, False]
     assert decided["face"].dtype == "Int64"
@@ -42,7 +44,7 @@ def test_every_file_gets_its_rows_and_deciding_keeps_them(mixed):
 
 @pytest.mark.parametrize("count", [0, 3])
 def test_a_table_without_any_face_can_be_decided(mixed, count):
-    decided = decide_table(measure_files(mixed[:count], spots.Spots(), SETTINGS), SETTINGS[0])
+    decided = as_frame(decide(measuring.measure_files(mixed[:count], spots.Spots(), SETTINGS), SETTINGS[0]))
     assert len(decided) == count and decided["gaze"].isna().all()
 
 

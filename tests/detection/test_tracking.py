@@ -14,7 +14,7 @@ def track(scenes, method=None, fps=30):
     """Each frame's faces as {number: x}."""
     tracker = Tracker(method or Spots())
     frames = (tracker.measure(picture(*faces), number / fps) for number, faces in enumerate(scenes))
-    return [dict(zip(faces["face"].tolist(), faces["face_x"].tolist(), strict=True)) for faces in frames]
+    return [dict(zip(faces.number.tolist(), faces.position[:, 0].tolist(), strict=True)) for faces in frames]
 
 
 @pytest.mark.parametrize("method", [Spots, ScanOnly])
@@ -54,7 +54,7 @@ def test_a_face_that_a_scan_misses_is_still_followed():
     class Forgetful(Spots):
         def measure(self, picture):
             faces = super().measure(picture)
-            return {name: values[(faces["face_x"] < 100) | (self.scans == 1)] for name, values in faces.items()}
+            return faces[(faces.position[:, 0] < 100) | (self.scans == 1)]
 
     assert track([[(50, 50), (200, 50)]] * 40, Forgetful()) == [{0: 50, 1: 200}] * 40
 
@@ -63,7 +63,7 @@ def test_work_for_a_frame_does_not_grow_with_the_faces_gone_by():
     tracker = Tracker(Spots())
     for second in range(200):
         faces = tracker.measure(picture((20 + 70 * (second % 4), 50)), 2.0 * second)
-    assert np.array_equal(faces["face"], [199]) and len(tracker._tracks) <= 2
+    assert np.array_equal(faces.number, [199]) and len(tracker._tracks) <= 2
 
 
 def test_a_face_in_every_frame_keeps_its_number_however_far_apart_the_frames():

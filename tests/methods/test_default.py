@@ -4,14 +4,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from matplotlib import cbook
 
 import fairgaze
+from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import as_complex
 from fairgaze.io.pictures import read_picture
 from fairgaze.methods.default.crops import EYE_WINDOW, cut, pyramid
 from fairgaze.methods.default.method import WEIGHTS, Default
 from fairgaze.methods.default.scan import lay_out
-from fairgaze.scoring.faces import both_eyes
 
 
 @pytest.fixture(scope="module")
@@ -20,12 +20,12 @@ def method():
 
 
 @pytest.fixture(scope="module")
-def portrait():
-    return read_picture(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+def portrait(shared):
+    return read_picture(shared / "data/london/images/001.jpg")
 
 
-def pupils(columns):
-    return both_eyes(pd.DataFrame(columns), "pupil")
+def pupils(faces):
+    return as_complex(faces.pupils)
 
 
 def test_the_weights_are_small_and_name_no_folder():
@@ -76,15 +76,15 @@ def test_a_mirrored_picture_gives_exactly_the_mirrored_face(method, portrait):
     plain, mirrored = method.measure(portrait), method.measure(portrait[:, ::-1].copy())
     last = portrait.shape[1] - 1
     assert pupils(mirrored) == pytest.approx(last - pupils(plain)[:, ::-1].conj())
-    assert mirrored["offset_right"] == pytest.approx(-plain["offset_right"])
-    assert mirrored["box_x"] == pytest.approx(last - plain["box_x"] - plain["box_width"])
-    assert mirrored["left_pupil_confidence"] == pytest.approx(plain["right_pupil_confidence"])
+    assert mirrored.column("offset_right") == pytest.approx(-plain.column("offset_right"))
+    assert mirrored.column("box_x") == pytest.approx(last - plain.column("box_x") - plain.column("box_width"))
+    assert mirrored.column("left_pupil_confidence") == pytest.approx(plain.column("right_pupil_confidence"))
 
 
 def test_seventy_faces_are_each_found_once(method, portrait):
-    head = cv2.resize(portrait[:420, 70:460], None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
+    head = cv2.resize(portrait[110:580, 130:540], None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
     faces = method.measure(np.tile(head, (7, 10, 1)))
-    cells = faces["face_y"] // head.shape[0] * 10 + faces["face_x"] // head.shape[1]
+    cells = faces.column("face_y") // head.shape[0] * 10 + faces.column("face_x") // head.shape[1]
     assert sorted(cells) == list(range(70))
 
 
@@ -93,18 +93,20 @@ def test_following_tracks_a_small_or_a_large_move(method, portrait, shift):
     before = method.measure(portrait)
     after = method.follow(np.roll(portrait, shift, axis=1), before)
     assert pupils(after) == pytest.approx(pupils(before) + shift, abs=1.5)
-    assert after["box_x"] == pytest.approx(before["box_x"] + shift, abs=0.05 * before["box_width"][0])
+    assert after.column("box_x") == pytest.approx(
+        before.column("box_x") + shift, abs=0.05 * before.column("box_width")[0]
+    )
 
 
 def test_following_lets_go_of_a_face_that_left(method, portrait):
-    assert len(method.follow(portrait[::-1].copy(), method.measure(portrait))["face_x"]) == 0
+    assert len(method.follow(portrait[::-1].copy(), method.measure(portrait))) == 0
 
 
 def test_real_pupils_are_found_and_look_ahead(shared):
     labels = pd.read_csv(shared / "data/london/labels.csv")
     faces = fairgaze.detect([shared / "data/london" / image for image in labels["image"]], workers=1).to_pandas()
     assert len(faces) == len(labels)
-    truth = both_eyes(labels, "pupil")
-    errors = np.abs(both_eyes(faces, "pupil") - truth).max(1) / np.abs(truth[:, 1] - truth[:, 0])
+    truth = pupils(Faces.from_columns(labels))
+    errors = np.abs(pupils(Faces.from_columns(faces)) - truth).max(1) / np.abs(truth[:, 1] - truth[:, 0])
     assert np.mean(errors < 0.05) > 0.98
     assert np.mean(faces["gaze"] == "center") > 0.95

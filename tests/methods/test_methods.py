@@ -12,11 +12,12 @@ from fairgaze.core.schema import PUPILS
 from fairgaze.decide.rule import decide
 from fairgaze.io.face_tables import read_labels
 from fairgaze.io.pictures import read_picture
-from fairgaze.methods.eye_geometry import eye_columns
+from fairgaze.methods.eye_geometry import from_outlines
 from fairgaze.methods.model_files import DLIB_LANDMARKS, RETINAFACE, model_path
 from fairgaze.methods.papers.pupil_threshold import isolate_eye
 from fairgaze.methods.papers.retinaface import RetinaFace
-from fairgaze.methods.registry import load_method, method_fingerprint, resolve_settings
+from fairgaze.methods.registry import load_method, method_fingerprint
+from fairgaze.methods.settings import resolve_settings
 
 OUTLINE = np.array([(-30, 0), (-12, -11), (12, -11), (30, 0), (12, 11), (-12, 11)], float)
 
@@ -39,7 +40,7 @@ def method(request, shared):
 def pupils_found(method, picture):
     settings = resolve_settings(method).model_copy(update={"closed_aspect": 0})
     faces = decide(load_method(method).measure(picture), settings)
-    return np.column_stack([faces[name] for name in PUPILS]).reshape(-1, 2, 2)
+    return faces.pupils
 
 
 def error(found, truth):
@@ -67,9 +68,9 @@ def test_an_eye_with_nothing_dark_has_no_pupil(outline):
 
 
 def test_eye_geometry():
-    columns = eye_columns(np.array([[np.add(OUTLINE, (100, 50)), OUTLINE * 0.5 + (200, 60)]]))
-    assert [columns[name][0] for name in ("face_x", "face_y", "right_eye_x", "eye_width")] == [150, 55, 200, 45]
-    assert columns["eye_aspect"][0] == pytest.approx(22 / 60)
+    faces = from_outlines(np.array([[np.add(OUTLINE, (100, 50)), OUTLINE * 0.5 + (200, 60)]]))
+    assert [faces.column(name)[0] for name in ("face_x", "face_y", "right_eye_x", "eye_width")] == [150, 55, 200, 45]
+    assert faces.eye_aspect[0] == pytest.approx(22 / 60)
 
 
 def test_pupils_in_real_portraits(method, london):
@@ -115,8 +116,8 @@ def test_retinaface_finds_each_face_of_a_large_picture_once(shared, london):
 def test_many_thresholds_give_what_each_gives_alone(method, london):
     many = [resolve_settings(method).overlaid({"block_size": size}, "test") for size in (15, 45, 115)]
     together = load_method(method, many).measure(london[0][0])
-    alone = [decide(load_method(method, [each]).measure(london[0][0]), each)["left_pupil_x"][0] for each in many]
-    assert [decide(together, each)["left_pupil_x"][0] for each in many] == alone
+    alone = [decide(load_method(method, [each]).measure(london[0][0]), each).pupils[0, 0, 0] for each in many]
+    assert [decide(together, each).pupils[0, 0, 0] for each in many] == alone
     assert len(set(alone)) == 3
 
 

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairgaze import InputError, Settings
-from fairgaze.methods.registry import METHODS, resolve_settings
+from fairgaze.methods.registry import METHODS
+from fairgaze.methods.settings import resolve_settings
 
 
 @pytest.fixture

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fairgaze.core.faces import Faces
 from fairgaze.scoring import matching
 from fairgaze.scoring.matching import UnmatchableError, match_faces
 
 
 def match(labels, detections):
-    labels, detections = pd.DataFrame(labels), pd.DataFrame(detections)
+    labels, detections = (Faces.from_columns(pd.DataFrame(side)) for side in (labels, detections))
     return match_faces(labels, np.zeros(len(labels), int), detections, np.zeros(len(detections), int)).tolist()
 
 

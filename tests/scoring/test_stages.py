@@ -1,16 +1,14 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairgaze.core.settings import OTHER_DETECTORS, Settings
-from fairgaze.decide.rule import decide
-from fairgaze.scoring.answers import answer
-from fairgaze.scoring.faces import FaceArrays
+from fairgaze.core.faces import Faces
+from fairgaze.core.settings import Settings
+from fairgaze.scoring.answers import answer, answer_as_stated, without_decisions
 from fairgaze.scoring.protocol import choose_protocol
-from fairgaze.scoring.stages import angle_errors, score_stages
-from tests.planted import EYE_X, PUPILS, portraits
+from fairgaze.scoring.stages import angle_between, score_stages
+from tests.planted import PUPILS, portraits
 
 FACE = portraits(1, ["a"])
 PLAIN = Settings(center_distance=0.1)
@@ -18,8 +16,9 @@ PLAIN = Settings(center_distance=0.1)
 
 def score(labels, detection, *, redecide=False, **options):
     protocol = choose_protocol(**options)
-    answers = answer(detection, np.array([True]), PLAIN, protocol, redecide=redecide)
-    outcomes = score_stages(FaceArrays.from_rows(labels), answers.faces, protocol, answers.stages)
+    table = Faces.from_columns(detection)
+    answers = answer(without_decisions(table, PLAIN), PLAIN) if redecide else answer_as_stated(table, PLAIN)
+    outcomes = score_stages(Faces.from_columns(labels), answers.faces, protocol, answers.stages)
     return {stage: outcome[0] for stage, outcome in outcomes.items()}
 
 
@@ -73,7 +72,7 @@ def test_stated_decisions_stand_unless_settings_are_to_overrule_them():
         ({"gaze_distance": 0.2, "gaze_angle": 270}, "bottom"),
         ({"gaze_yaw": -20, "gaze_pitch": 20}, "top_left"),
         ({"gaze_yaw": 6, "gaze_pitch": -6}, "center"),
-        ({"gaze_code": 5.0}, "left"),
+        ({"offset_right": -0.2}, "left"),
     ],
 )
 def test_a_direction_is_derived_from_whatever_is_given(given_columns, gaze):
@@ -90,24 +89,8 @@ def test_yaw_and_pitch_are_scored_in_degrees():
 
 @given(st.lists(st.floats(-80, 80), min_size=4, max_size=4))
 def test_the_angle_error_is_that_between_the_lines_of_sight(angles):
-    sides = [
-        FaceArrays.from_rows(pd.DataFrame([pair], columns=["gaze_yaw", "gaze_pitch"]))
-        for pair in (angles[:2], angles[2:])
-    ]
     yaw, pitch = np.radians(angles).reshape(2, 2).T
     first, second = np.array([np.cos(pitch) * np.sin(yaw), np.sin(pitch), np.cos(pitch) * np.cos(yaw)]).T
-    assert angle_errors(*sides)[0] == pytest.approx(np.degrees(np.arccos(min(first @ second, 1))), abs=1e-4)
-
-
-def test_answers_are_the_decisions_that_detect_makes():
-    random = np.random.default_rng(0)
-    rows = portraits(150).drop(columns=["image", "group", "eyes", "gaze"]).assign(eye_width=40)
-    rows[PUPILS + EYE_X] += random.normal(0, 5, (300, 6))
-    rows = rows.assign(eye_aspect=random.uniform(0.1, 0.4, 300), hidden_score=random.uniform(0, 0.6, 300))
-    rows.loc[:20, PUPILS] = np.nan
-    decided = FaceArrays.from_rows(
-        pd.DataFrame(decide({name: rows[name].to_numpy() for name in rows}, OTHER_DETECTORS))
+    assert angle_between(*np.reshape(angles, (2, 1, 2)))[0] == pytest.approx(
+        np.degrees(np.arccos(min(first @ second, 1))), abs=1e-4
     )
-    answers = answer(rows, np.ones(300, bool), OTHER_DETECTORS, choose_protocol()).faces
-    for part in ("eyes", "gaze", "pupils"):
-        np.testing.assert_array_equal(getattr(answers, part), getattr(decided, part))

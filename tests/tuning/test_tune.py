@@ -11,11 +11,11 @@ from typer.testing import CliRunner
 import fairgaze
 from benchmarks.simulated_gaze import simulate
 from fairgaze.cli import app
-from fairgaze.core.schema import CONFIDENCES, GAZES, PUPILS, thresholded
+from fairgaze.core.faces import Faces
+from fairgaze.core.schema import FACE_TABLE, GAZES, NO_FACE, OK, PUPILS
 from fairgaze.core.settings import OTHER_DETECTORS
 from fairgaze.decide.rule import decide
-from fairgaze.methods.registry import resolve_settings
-from fairgaze.scoring.faces import FaceArrays
+from fairgaze.methods.settings import resolve_settings
 from fairgaze.scoring.protocol import Protocol
 from fairgaze.tuning import thresholds
 from fairgaze.tuning.gaze import Detections, joint_problem
@@ -25,7 +25,8 @@ PAPER = resolve_settings(None, thresholds.PAPER_START)
 
 
 def decided(measured, settings):
-    return decide({name: column.to_numpy() for name, column in measured.drop(columns="image").items()}, settings)
+    faces = decide(Faces.from_columns(measured), settings)
+    return {name: faces.column(name) for name in FACE_TABLE[4:-1]}
 
 
 def tune(labels, measured, **options):
@@ -75,15 +76,16 @@ def test_the_cascade_decides_as_audit_does(seed, kind):
     if kind == "polar":
         measured = measured[["face_x", "eye_aspect", "gaze_distance", "gaze_angle"]]
     if kind == "named":
-        measured["gaze_code"] = random.choice([0, 1, np.nan], 250)
+        measured["gaze"] = random.choice(["center", "right", None], 250)
     if kind == "scores":
         measured[["closed_score", "hidden_score"]] = random.random((250, 2)) ** 4
-        measured[list(CONFIDENCES)] = random.random((250, 2))
+        measured[["left_pupil_confidence", "right_pupil_confidence"]] = random.random((250, 2))
         labels.loc[230:, ["eyes", "gaze"]] = ["hidden", None]
     for side in ("left", "right"):
         measured.loc[random.random(250) < 0.15, measured.filter(like=f"{side}_pupil").columns] = np.nan
     found = random.random(250) < 0.95
-    detections = Detections(FaceArrays.from_rows(labels), measured[found].reindex(range(250)), found, Protocol())
+    faces = Faces.from_columns(measured).blanked(~found).replace(status=np.where(found, OK, NO_FACE))
+    detections = Detections(Faces.from_columns(labels), faces, Protocol())
     problem = joint_problem(detections, OTHER_DETECTORS)
     for values in scattered(list(problem.cascade.parameters.values()), 2, seed):
         faces = detections[problem.rows]
@@ -181,15 +183,11 @@ def test_row_order_changes_nothing():
 def test_b_and_c_are_tuned_on_pupil_labels(gaze):
     labels, measured = simulate(200)
     labels = labels.drop(columns="eyes").assign(gaze=gaze).join(measured[list(PUPILS)])
-    variants = {
-        thresholded(name, b, c): measured[name] + (0 if (b, c) == (85, 6) else 5)
-        for name, b, c in itertools.product(PUPILS, thresholds.BLOCK_SIZES, thresholds.CONSTANTS)
-    }
-    rows = measured.drop(columns=list(PUPILS)).join(pd.DataFrame(variants))
+    pairs, faces = list(itertools.product(thresholds.BLOCK_SIZES, thresholds.CONSTANTS)), Faces.from_columns(measured)
+    pupils = np.stack([faces.pupils + (0 if pair == (85, 6) else 5) for pair in pairs], axis=1)
+    faces = faces.without("pupils").replace(candidate_pupils=pupils, candidate_thresholds=[pairs] * 200)
     start = OTHER_DETECTORS.model_copy(update={"block_size": 45, "threshold_constant": 1.8})
-    cascade = joint_problem(
-        Detections(FaceArrays.from_rows(labels), rows, np.ones(200, bool), Protocol()), start
-    ).cascade
+    cascade = joint_problem(Detections(Faces.from_columns(labels), faces, Protocol()), start).cascade
     best = fairgaze.tuning.tune_cascade(cascade, labels, by="gender").values
     assert (best["block_size"], best["threshold_constant"]) == (85, 6)
 

@@ -5,11 +5,10 @@ import pandas as pd
 
 from fairgaze.auditing.tables.adjusting import Strata, strata_codes
 from fairgaze.core.errors import InputError
+from fairgaze.core.geometry import first_positive, locate
 from fairgaze.io.face_tables import FaceTable
 from fairgaze.pages.words import count
-from fairgaze.scoring.faces import first_positive
 from fairgaze.scoring.lining_up import Matched
-from fairgaze.scoring.matching import locate
 from fairgaze.scoring.protocol import Protocol
 from fairgaze.scoring.stages import STAGES
 from fairgaze.stats.groups import Groups, choose_references, group_columns, make_groups
@@ -43,8 +42,8 @@ class Attributes:
         """Take the eye distance in pixels from the label, else from the first detector that has one. Returns notes."""
         if not self._sized:
             return []
-        labelled = locate(self._labels.rows).size
-        sizes = first_positive(labelled, *(locate(matched.rows).size for matched in detectors))
+        labelled = locate(self._labels.faces).size
+        sizes = first_positive(labelled, *(locate(matched.faces).size for matched in detectors))
         if np.isnan(sizes).all():
             raise InputError(f"{FACE_SIZE} needs eye points, an eye_distance or a box, in the labels or the detections")
         self._table[FACE_SIZE] = sizes.round(2)
@@ -79,7 +78,7 @@ class Attributes:
             Strata(
                 name if names.is_unique else one,
                 codes,
-                STAGES[1:] if self._sized_by_detector and one in self._sized else STAGES,
+                tuple(STAGES)[1 if self._sized_by_detector and one in self._sized else 0 :],
             )
             for one, (name, codes) in self._strata.items()
         ]

@@ -17,20 +17,17 @@ from fairgaze.auditing.study import Scored, Study, headed, stack
 from fairgaze.auditing.tables.analysis import analyse
 from fairgaze.auditing.tables.face_rows import face_rows
 from fairgaze.core.errors import InputError
-from fairgaze.core.settings import Settings
 from fairgaze.io.face_tables import FaceTable, TableSource
-from fairgaze.methods.registry import MethodSpec, method_fingerprint, method_name, resolve_settings
+from fairgaze.methods.registry import MethodSpec, method_fingerprint, method_name
+from fairgaze.methods.settings import Settings, SettingsSource, resolve_settings
 from fairgaze.pages.words import listed
 from fairgaze.probes.analysis import probe_section
-from fairgaze.scoring.answers import Answers, answer
-from fairgaze.scoring.faces import FaceArrays
+from fairgaze.scoring.answers import Answers
 from fairgaze.scoring.lining_up import Matched, load_labels, match_predictions, measure_labelled
 from fairgaze.scoring.protocol import Protocol, choose_protocol
-from fairgaze.scoring.stages import POINT_STAGES, point_errors, score_stages, scored_by_angle
+from fairgaze.scoring.stages import GAZE, POINT_STAGES, score_stages
 from fairgaze.stats.groups import cluster_codes
 from fairgaze.stats.verdicts import MARGIN, check_margin
-
-SettingsSource = Settings | str | Path
 
 
 def audit(
@@ -39,7 +36,7 @@ def audit(
     by: str | Sequence[str],
     method: MethodSpec | Sequence[MethodSpec] | Mapping[str, MethodSpec] | None = None,
     predictions: TableSource | Sequence[TableSource] | Mapping[str, TableSource] | None = None,
-    settings: SettingsSource | Sequence[SettingsSource | None] | None = None,
+    settings: SettingsSource | Sequence[SettingsSource] = None,
     reference: object = None,
     margin: float = MARGIN,
     adjust: str | Sequence[str] = (),
@@ -84,6 +81,8 @@ def audit(
     methods, tables = _name_detectors(method, predictions)
     given = _settings_for_each(settings, [*methods, *tables])
     resolved = {name: resolve_settings(methods.get(name), own) for name, own in given.items()}
+    if angle_tolerance is not None:
+        resolved = {name: _with_center_angle(own, angle_tolerance) for name, own in resolved.items()}
     table, notes = load_labels(labels)
     attributes = Attributes(table, _each(by), _each(adjust), reference)
 
@@ -94,20 +93,19 @@ def audit(
         matched[name] = measure_labelled(table, spec, [resolved[name]], name=name, **options)
     matched = {name: matched[name] for name in given}
 
-    truth = FaceArrays.from_rows(table.rows)
-    notes += notes_on_labels(table, truth) + attributes.add_face_sizes(list(matched.values()))
+    notes += notes_on_labels(table) + attributes.add_face_sizes(list(matched.values()))
     detectors, deciding = [], {}
     for name, own in matched.items():
-        answers = answer(own.rows, own.found, resolved[name], rules, redecide=given[name] is not None)
-        detectors.append(_score(name, table, truth, answers, rules))
+        answers = own.answers(resolved[name], given=given[name] is not None)
+        detectors.append(_score(name, table, answers, rules))
         notes += own.notes + notes_on_scoring(detectors[-1], answers, rules, stated=name in tables)
         if name in methods or answers.derived:
             deciding[name] = resolved[name]
 
     study = Study(*attributes.groupings(rules), cluster_codes(table.rows), margin, rules)
-    analysis = analyse(study, detectors, attributes.strata(), seed)
-    analysis.tables["unmatched"] = stack(headed(own.unmatched, method=name) for name, own in matched.items())
-    faces = stack(face_rows(table.rows, matched[scored.method].rows, scored) for scored in detectors)
+    unmatched = stack(headed(own.unmatched, method=name) for name, own in matched.items())
+    analysis = analyse(study, detectors, attributes.strata(), unmatched, seed)
+    faces = stack(face_rows(table.rows, scored, rules) for scored in detectors)
     is_probe = {"subject", "factor", "level"} <= set(table.rows)
     call = {
         "by": by,
@@ -119,7 +117,7 @@ def audit(
         "adjust": adjust,
         "tolerance": tolerance,
         "angle_tolerance": angle_tolerance,
-        "protocol": None if rules.name == "default" else rules.name,
+        "protocol": None if protocol == "default" else rules.name,
         "sample_size": sample_size,
         "resamples": resamples,
         "seed": seed if rules.paper_tests else None,
@@ -172,17 +170,24 @@ def _name_detectors(method: Any, predictions: Any) -> tuple[dict[str, MethodSpec
     return dict(pairs[: len(methods)]), dict(pairs[len(methods) :])
 
 
-def _settings_for_each(settings: Any, names: list[str]) -> dict[str, SettingsSource | None]:
+def _settings_for_each(settings: Any, names: list[str]) -> dict[str, SettingsSource]:
     each = [None if isinstance(one, str) and one == "default" else one for one in _each(settings)] or [None]
     if len(each) not in (1, len(names)):
         raise InputError(f"{len(each)} settings for {listed(names)}: give one for all, or one for each in that order")
     return dict(zip(names, each * len(names), strict=False))
 
 
-def _score(name: str, table: FaceTable, truth: FaceArrays, answers: Answers, rules: Protocol) -> Scored:
+def _with_center_angle(settings: Settings, tolerance: float) -> Settings:
+    """A gaze in degrees is `center` within the angle tolerance, unless the settings have an angle of their own."""
+    is_usual = settings.center_angle == Settings().center_angle
+    return settings.overlaid({"center_angle": tolerance}, "the angle tolerance") if is_usual else settings
+
+
+def _score(name: str, table: FaceTable, answers: Answers, rules: Protocol) -> Scored:
+    truth = table.faces
     outcomes = score_stages(truth, answers.faces, rules, answers.stages)
     for stage in outcomes.keys() & POINT_STAGES:
-        pixels, eye_distance = point_errors(stage, truth, answers.faces)
+        pixels, eye_distance = POINT_STAGES[stage].pixel_errors(truth, answers.faces)
         if (unjudged := ~np.isnan(pixels) & np.isnan(rules.allowed_error(truth, answers.faces, eye_distance))).any():
             raise table.fault(
                 unjudged.argmax(),
@@ -190,14 +195,13 @@ def _score(name: str, table: FaceTable, truth: FaceArrays, answers: Answers, rul
                 "add the other eye or an eye_distance column",
             )
     if "gaze" in outcomes:
-        by_angle = scored_by_angle(truth, answers.faces, rules)
+        by_angle = GAZE.by_angle(truth, answers.faces, rules)
         for angle, other in (("yaw", "pitch"), ("pitch", "yaw")):
-            wanted = not np.isnan(getattr(truth, angle)[by_angle]).all()
-            given = [not np.isnan(getattr(answers.faces, one)).all() for one in (angle, other)]
+            wanted = not np.isnan(truth.column(f"gaze_{angle}")[by_angle]).all()
+            given = [not np.isnan(answers.faces.column(f"gaze_{one}")).all() for one in (angle, other)]
             if wanted and given == [False, True]:
                 raise InputError(f"{name} gives no gaze_{angle}; drop it from {table.name} to score gaze_{other} alone")
-    counted = {stage: outcome for stage, outcome in outcomes.items() if not np.isnan(outcome).all()}
-    return Scored(name, truth, answers.faces, counted)
+    return Scored(name, truth, answers.faces, outcomes)
 
 
 def _gallery(table: FaceTable, detectors: list[Scored]) -> dict[str, list]:
@@ -214,7 +218,7 @@ def _facts(
         facts.append(("Pictures, SHA-256", provenance.pictures_hash(table.paths.unique())))
     for name, own in matched.items():
         if name not in methods:
-            facts.append((f"{name}, SHA-256", provenance.table_hash(own.sources, own.rows)))
+            facts.append((f"{name}, SHA-256", provenance.table_hash(own.sources, own.faces)))
         elif fingerprint := method_fingerprint(methods[name], [settings[name]]):
             facts.append((f"{name}, code and models", fingerprint))
     return [*facts, ("Versions", provenance.versions(measured=bool(methods)))]

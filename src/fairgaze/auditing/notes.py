@@ -3,37 +3,35 @@
 import numpy as np
 
 from fairgaze.auditing.study import Scored
-from fairgaze.decide.eyes import OPEN
+from fairgaze.core.faces import is_shut
+from fairgaze.core.geometry import locate
 from fairgaze.io.face_tables import FaceTable
 from fairgaze.pages.words import count, listed
 from fairgaze.scoring.answers import Answers
-from fairgaze.scoring.faces import FaceArrays, any_point
-from fairgaze.scoring.lining_up import place
-from fairgaze.scoring.matching import locate
 from fairgaze.scoring.protocol import Protocol
-from fairgaze.scoring.stages import POINT_STAGES, has_label
+from fairgaze.scoring.stages import FACE, GAZE, PUPIL, STAGES
 
 
-def notes_on_labels(table: FaceTable, truth: FaceArrays) -> list[str]:
-    notes = []
-    if (under_lids := (truth.eyes > OPEN) & (any_point(truth.pupils) | has_label("gaze", truth))).any():
+def notes_on_labels(table: FaceTable) -> list[str]:
+    truth, notes = table.faces, []
+    if (under_lids := is_shut(truth.eyes) & (PUPIL.is_given(truth) | GAZE.is_given(truth))).any():
         notes.append(
             f"Closed or hidden eyes have a pupil or a gaze in {count(under_lids.sum(), 'label')} (first: "
-            f"{place(table, under_lids.argmax())}). These are scored, and a detector that gives none there misses."
+            f"{table.place(under_lids.argmax())}). These are scored, and a detector that gives none there misses."
         )
     keys = table.rows[[name for name in ("image", "frame") if name in table.rows]]
     in_groups = np.flatnonzero(keys.duplicated(keep=False))
-    middles = locate(table.rows).point[in_groups]
+    middles = locate(truth[in_groups]).point
     if len(unplaced := in_groups[np.isnan(middles)]):
         notes.append(
             f"Labels without a position in a picture that has several: {len(unplaced):,} (first: "
-            f"{place(table, unplaced[0])}). They were matched by `face` number, else largest face first, which may "
+            f"{table.place(unplaced[0])}). They were matched by `face` number, else largest face first, which may "
             "mix people up; add face_x and face_y."
         )
     again = keys.iloc[in_groups].assign(x=middles.real, y=middles.imag).duplicated() & ~np.isnan(middles)
     if len(repeats := in_groups[again]):
         notes.append(
-            f"Labels at the very place of an earlier one: {len(repeats):,} (first: {place(table, repeats[0])}). "
+            f"Labels at the very place of an earlier one: {len(repeats):,} (first: {table.place(repeats[0])}). "
             "Each needs a detection of its own, or counts as missed."
         )
     return notes
@@ -41,7 +39,7 @@ def notes_on_labels(table: FaceTable, truth: FaceArrays) -> list[str]:
 
 def notes_on_scoring(scored: Scored, answers: Answers, rules: Protocol, *, stated: bool) -> list[str]:
     name, notes = scored.method, []
-    labelled = {stage: has_label(stage, scored.labels) for stage in ("eyes", *POINT_STAGES, "gaze")}
+    labelled = {stage.name: stage.is_given(scored.labels) for stage in STAGES.values() if stage is not FACE}
     if unanswered := [stage for stage, faces in labelled.items() if faces.any() and stage not in answers.stages]:
         notes.append(f"{name} gives nothing to set against the labels for {listed(unanswered)}, so that is not scored.")
     left_out = {
@@ -50,11 +48,8 @@ def notes_on_scoring(scored: Scored, answers: Answers, rules: Protocol, *, state
         if stage in answers.stages
     }
     if any(left_out.values()):
-        cause = "labelled only in degrees, which it does not give"
-        if rules.name != "default":
-            cause = f"by the {rules.name} protocol, as lost or blinking"
         faces = listed(f"{count(number, 'face')} from {stage}" for stage, number in left_out.items() if number)
-        notes.append(f"{name}: left out, {cause}: {faces}.")
+        notes.append(f"{name}: left out, {rules.left_out}: {faces}.")
     derived = [stage for stage in answers.derived if stage in scored.outcomes or scored.failed(stage).any()]
     if stated and derived:
         notes.append(f"{name}: {listed(derived)} decided by fairgaze from its geometry, with the report's settings.")

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from fairgaze.core.faces import Faces
+
 _LIBRARIES = ("fairgaze", "numpy", "pandas", "scipy")
 _MEASURING_LIBRARIES = ("onnxruntime", "opencv-python-headless", "pillow", "dlib-bin", "mediapipe")
 
@@ -33,10 +35,12 @@ def versions(*, measured: bool) -> str:
     )
 
 
-def table_hash(sources: tuple[Path, ...], rows: pd.DataFrame) -> str:
+def table_hash(sources: tuple[Path, ...], rows: pd.DataFrame | Faces) -> str:
     """SHA-256, as `sha256sum` gives it where the table is one file."""
     if len(sources) == 1 and sources[0].is_file():
         return _file_hash(sources[0])
+    if isinstance(rows, Faces):
+        return hashlib.sha256(b"".join(values.tobytes() for values in vars(rows).values())).hexdigest()
     return hashlib.sha256(pd.util.hash_pandas_object(rows, index=False).to_numpy().tobytes()).hexdigest()
 
 

@@ -10,11 +10,13 @@ import pandas as pd
 from fairgaze.auditing.gate import gate_failures
 from fairgaze.auditing.report.content import Content
 from fairgaze.auditing.report.summary import summary
+from fairgaze.auditing.tables.analysis import Tables
 from fairgaze.core.errors import InputError
 from fairgaze.io.output import refuse_overwriting
 from fairgaze.io.tables.write import relative_paths, write_table
 from fairgaze.pages.page import render, write_page
 from fairgaze.pages.terminal import as_text
+from fairgaze.scoring.stages import CAUSES, STAGES
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -22,10 +24,7 @@ if TYPE_CHECKING:
 _NAMES = ["method", "stage", "attribute", "group"]
 _GROUP_COLUMNS = [*_NAMES, "n", "correct", "accuracy", "ci_low", "ci_high"]
 _GAP_COLUMNS = [*_NAMES, "reference", "gap", "ci_low", "ci_high", "p_value", "verdict"]
-_DETAILS = (
-    *("totals", "people_needed", "breakdown", "reached", "mistakes", "gaze_recall", "gaze_confusion", "adjusted"),
-    *("offsets", "tolerance", "method_pairs", "paper_tests", "census", "unmatched", "factors"),
-)
+_DETAILS = (*(name for name in Tables._fields if name not in ("groups", "gaps")), "factors")
 
 
 class Audit:
@@ -46,14 +45,13 @@ class Audit:
         self, content: Content, faces: pd.DataFrame, *, paths: pd.Series, inputs: list[Path], unreadable: dict[str, str]
     ) -> None:
         self._content, self._paths, self._inputs = content, paths, inputs
-        tables = content.analysis.tables | (content.section.tables if content.section else {})
-        gaps = tables["gaps"]
-        tables["people_needed"] = gaps.loc[gaps["verdict"] == "inconclusive", [*_NAMES, "reference", "people_needed"]]
-        self.groups = tables["groups"][_GROUP_COLUMNS]
-        self.gaps = gaps[_GAP_COLUMNS]
-        self.totals = tables["totals"]
+        tables = content.analysis.tables
+        self.groups = tables.groups[_GROUP_COLUMNS]
+        self.gaps = tables.gaps[_GAP_COLUMNS]
+        self.totals = tables.totals
         self.faces = faces
-        self.tables = {name: tables[name].reset_index(drop=True) for name in _DETAILS if len(tables.get(name, ()))}
+        named = tables._asdict() | (content.section.tables if content.section else {})
+        self.tables = {name: named[name].reset_index(drop=True) for name in _DETAILS if len(named.get(name, ()))}
         self.findings = list(content.findings.sentences)
         self.notes = list(content.all_notes)
         self.unreadable = unreadable
@@ -72,7 +70,7 @@ class Audit:
         """Write report.html, faces.csv, groups.csv, gaps.csv and details/, and return the report's path."""
         folder = Path(folder)
         check_output(folder, self._inputs)
-        page = render("auditing/report/templates/report.html", content=self._content)
+        page = render("auditing/report/templates/report.html", content=self._content, STAGES=STAGES, CAUSES=CAUSES)
         images = _relative(self._paths, folder / "faces.csv")
         for_each_method = pd.concat([images] * (len(self.faces) // len(images)), ignore_index=True)
         write_table(self.faces.assign(image=for_each_method), folder / "faces.csv")
@@ -93,7 +91,7 @@ class Audit:
         return as_text(summary(self._content))
 
     def _repr_html_(self) -> str:
-        return render("auditing/report/templates/notebook.html", content=self._content)
+        return render("auditing/report/templates/notebook.html", content=self._content, STAGES=STAGES, CAUSES=CAUSES)
 
 
 def check_output(folder: Path, inputs: Iterable[Path]) -> None:

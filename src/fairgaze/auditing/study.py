@@ -7,15 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairgaze.scoring.faces import FaceArrays
+from fairgaze.core.faces import Faces
 from fairgaze.scoring.protocol import Protocol
 from fairgaze.scoring.stages import STAGES, falsely_shut
 from fairgaze.stats.groups import Groups
 from fairgaze.stats.rates import rate
 from fairgaze.stats.verdicts import compare_groups
-
-# An eye centre serves only the gaze, so where there is no gaze label the pupil is the answer that users get.
-MOST_FINAL_FIRST = ("gaze", "pupil", "eye_center", "eyes", "face")
 
 
 @dataclass(frozen=True)
@@ -23,17 +20,17 @@ class Scored:
     """One detector on the labelled faces."""
 
     method: str
-    labels: FaceArrays
-    answers: FaceArrays
+    labels: Faces
+    answers: Faces
     outcomes: dict[str, np.ndarray]  # by stage: 1, 0, or NaN for a face that is not counted
 
     @property
     def final_stage(self) -> str:
-        return next(stage for stage in MOST_FINAL_FIRST if stage in self.outcomes)
+        return max(self.outcomes, key=lambda stage: STAGES[stage].finality)
 
     def failed(self, stage: str) -> np.ndarray:
         """Known to be wrong at this stage. A false blink needs no `eyes` label: a pupil's or a gaze's shows it."""
-        wrong = self.outcomes[stage] == 0 if stage in self.outcomes else np.zeros_like(self.answers.found)
+        wrong = self.outcomes[stage] == 0 if stage in self.outcomes else np.zeros(len(self.labels), bool)
         return wrong | falsely_shut(self.labels, self.answers) if stage == "eyes" else wrong
 
     @cached_property

@@ -12,7 +12,7 @@ from fairgaze.core.errors import InputError
 from fairgaze.io.tables.text import printable
 
 if TYPE_CHECKING:
-    from fairgaze.detection.to_files import Outputs, Summary
+    from fairgaze.detection.to_files import Outputs, Tally
 
 
 def detect(
@@ -52,35 +52,35 @@ def detect(
             signal.signal(number, lambda *_: interrupted.set())
         print(f"Recording from camera {camera[1]}; Ctrl-C finishes.", file=sys.stderr)
         limit = float("inf") if seconds is None else seconds
-        summary = detect_camera(
+        tally = detect_camera(
             int(camera[1]), outputs, method, settings, stopped=lambda time: interrupted.is_set() or time >= limit
         )
     elif seconds is not None:
         raise InputError("--seconds is for a camera; files are read to their end")
     else:
-        summary = detect_files(inputs, outputs, method, settings, workers=workers, cluster=cluster)
-    _show(summary, outputs)
-    if summary.unreadable:
+        tally = detect_files(inputs, outputs, method, settings, workers=workers, cluster=cluster)
+    _show(tally, outputs)
+    if tally.unreadable:
         raise typer.Exit(SOME_UNREADABLE)
 
 
-def _show(summary: "Summary", outputs: "Outputs") -> None:
+def _show(tally: "Tally", outputs: "Outputs") -> None:
     from fairgaze.detection.listing import MAX_ROWS, listing, totals
     from fairgaze.io.tables.write import STANDARD_OUTPUT
     from fairgaze.pages.words import count
 
-    rows = summary.statuses.total()
-    lines = [] if outputs.table else [*listing(summary.first_rows, rows), ""]
-    lines.append(f"{count(summary.inputs, 'input')}: {totals(summary.statuses)}")
-    if rows > MAX_ROWS and summary.gazes:
-        lines.append(", ".join(f"{name} {faces:,}" for name, faces in summary.gazes.most_common()))
-    if summary.blinks is not None:
-        lines.append(count(summary.blinks, "blink"))
+    rows = tally.statuses.total()
+    lines = [] if outputs.table else [*listing(tally.first_rows, rows), ""]
+    lines.append(f"{count(tally.inputs, 'input')}: {totals(tally.statuses)}")
+    if rows > MAX_ROWS and tally.gazes:
+        lines.append(", ".join(f"{name} {faces:,}" for name, faces in tally.gazes.most_common()))
+    if tally.blinks is not None:
+        lines.append(count(tally.blinks, "blink"))
     written = [path for path in (outputs.table, outputs.blinks, outputs.drawings) if path and path != STANDARD_OUTPUT]
     lines += [f"Wrote {printable(str(path))}" for path in written]
     if not outputs.table and rows > MAX_ROWS:
         lines.append("Add -o faces.csv for the whole table.")
     if outputs.table or rows > MAX_ROWS:
-        for name, cause in summary.unreadable:
+        for name, cause in tally.unreadable:
             print(printable(f"unreadable: {name}: {cause}"), file=sys.stderr)
     print(*lines, sep="\n", file=sys.stderr if STANDARD_OUTPUT in (outputs.table, outputs.blinks) else sys.stdout)

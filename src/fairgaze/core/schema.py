@@ -1,40 +1,127 @@
-"""The face table's columns and their values. Pixels: x right, y down, (0, 0) the centre of the top-left pixel."""
+"""The face table: one record for each thing that is known about a face, and the columns that hold it in a file.
+
+Pixels: x right, y down, (0, 0) the centre of the top-left pixel. Left and right are the viewer's.
+"""
+
+from collections.abc import Callable, Sized
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-Columns = dict[str, np.ndarray]
-"""Equally long arrays by column name, one row a face; NaN where a number is unknown."""
-
+# A choice is held as its position among the words.
+UNKNOWN = -1
 STATUSES = ("ok", "no_face", "no_pupil", "unreadable")
+OK, NO_FACE, NO_PUPIL, UNREADABLE = range(4)
 EYE_STATES = ("open", "closed", "hidden")
+OPEN, CLOSED, HIDDEN = range(3)
 # After center, anticlockwise from 0° as the viewer sees it.
 GAZES = ("center", "right", "top_right", "top", "top_left", "left", "bottom_left", "bottom", "bottom_right")
+CENTER = 0
 
-POSITION = ("face_x", "face_y")
-BOX = ("box_x", "box_y", "box_width", "box_height")
-PUPILS = ("left_pupil_x", "left_pupil_y", "right_pupil_x", "right_pupil_y")
-EYE_CENTERS = ("left_eye_x", "left_eye_y", "right_eye_x", "right_eye_y")
-# What only some methods measure. The offset (eye widths; right and up; roll removed) is a method's own estimate of how
-# far the pupils are from rest, and replaces the one computed from pupils and eye centres.
-OFFSET = ("offset_right", "offset_up")
-CONFIDENCES = ("left_pupil_confidence", "right_pupil_confidence")
-SCORES = ("closed_score", "hidden_score", *CONFIDENCES)
+SIDES = ("left", "right")
 
-FACE_TABLE = (
-    *("image", "frame", "time", "face", "status"),
-    *POSITION,
-    *BOX,
-    "score",
-    *PUPILS,
-    *EYE_CENTERS,
-    *("eye_width", "eye_aspect", "eyes", "gaze_distance", "gaze_angle", "gaze_yaw", "gaze_pitch", "gaze"),
-    *OFFSET,
-    *SCORES,
-    "error",
+Mirror = Callable[[np.ndarray, int], np.ndarray]
+"""Gives a field's values in the mirror image of a picture of that width."""
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """An array with a row for each face. On `Faces` that lack it, it reads as all unknown and takes no memory."""
+
+    columns: tuple[str, ...]
+    shape: tuple[int, ...] = ()  # of one row
+    kind: type = float  # in a file: float, int or str
+    words: tuple[str, ...] = ()  # of a choice
+    mirror: Mirror | None = None
+    needs_open_eyes: bool = False  # deciding blanks it where the eyes are shut
+    written: bool = True  # by `detect`
+
+    @property
+    def dtype(self) -> type:
+        return np.int8 if self.words else object if self.kind is str else np.float64
+
+    @property
+    def unknown(self) -> float | None:
+        return UNKNOWN if self.words else None if self.kind is str else np.nan
+
+    def is_known(self, values: np.ndarray) -> np.ndarray:
+        return values != self.unknown if self.kind is str else ~np.isnan(values)
+
+    def __get__(self, faces: Sized | None, _owner: type) -> np.ndarray:
+        return _unknown_rows(self, len(faces or ()))
+
+
+@lru_cache(maxsize=256)
+def _unknown_rows(field: Field, count: int) -> np.ndarray:
+    return np.broadcast_to(np.full(field.shape, field.unknown, field.dtype), (count, *field.shape))
+
+
+def _mirror_points(xy: np.ndarray, width: int) -> np.ndarray:
+    return xy * (-1, 1) + (width - 1, 0)
+
+
+def _mirror_eye_points(xy: np.ndarray, width: int) -> np.ndarray:
+    return _mirror_points(xy, width)[..., ::-1, :]
+
+
+def _mirror_box(xywh: np.ndarray, width: int) -> np.ndarray:
+    return np.column_stack([width - 1 - xywh[:, 0] - xywh[:, 2], xywh[:, 1:]])
+
+
+def _mirror_gaze(codes: np.ndarray, _width: int) -> np.ndarray:
+    return np.where(codes > CENTER, (5 - codes) % 8 + 1, codes)
+
+
+def _swap_eyes(values: np.ndarray, _width: int) -> np.ndarray:
+    return values[:, ::-1]
+
+
+def _signs(*signs: int) -> Mirror:
+    return lambda values, _width: values * signs
+
+
+def _each_eye(*names: str) -> tuple[str, ...]:
+    return tuple(f"{side}_{name}" for side in SIDES for name in names)
+
+
+class Schema:
+    """The fields, in the order of their columns. docs/face-table.md says what each means."""
+
+    image = Field(("image",), kind=str)
+    frame = Field(("frame",), kind=int)
+    time = Field(("time",))
+    number = Field(("face",), kind=int)
+    status = Field(("status",), kind=str, words=STATUSES)
+    position = Field(("face_x", "face_y"), (2,), mirror=_mirror_points)
+    box_xywh = Field(("box_x", "box_y", "box_width", "box_height"), (4,), mirror=_mirror_box)
+    score = Field(("score",))
+    pupils = Field(_each_eye("pupil_x", "pupil_y"), (2, 2), mirror=_mirror_eye_points, needs_open_eyes=True)
+    eye_centers = Field(_each_eye("eye_x", "eye_y"), (2, 2), mirror=_mirror_eye_points)
+    eye_width = Field(("eye_width",))
+    eye_aspect = Field(("eye_aspect",))
+    eyes = Field(("eyes",), kind=str, words=EYE_STATES)
+    gaze_distance = Field(("gaze_distance",), needs_open_eyes=True)
+    gaze_angle = Field(("gaze_angle",), mirror=lambda angle, _: np.copysign(180, angle) - angle, needs_open_eyes=True)
+    gaze_yaw_pitch = Field(("gaze_yaw", "gaze_pitch"), (2,), mirror=_signs(-1, 1), needs_open_eyes=True)
+    gaze = Field(("gaze",), kind=str, words=GAZES, mirror=_mirror_gaze, needs_open_eyes=True)
+    offset = Field(("offset_right", "offset_up"), (2,), mirror=_signs(-1, 1), needs_open_eyes=True)
+    closed_score = Field(("closed_score",))
+    hidden_score = Field(("hidden_score",))
+    pupil_confidences = Field(_each_eye("pupil_confidence"), (2,), mirror=_swap_eyes, needs_open_eyes=True)
+    error = Field(("error",), kind=str)
+    eye_distance = Field(("eye_distance",), written=False)
+    # The papers' methods find pupils for each of several pairs of block size and constant; the settings choose one.
+    candidate_thresholds = Field((), (0, 2), written=False)
+    candidate_pupils = Field((), (0, 2, 2), mirror=_mirror_eye_points, written=False)
+
+
+FIELDS = {name: field for name, field in vars(Schema).items() if isinstance(field, Field)}
+FIELD_OF_COLUMN = {column: name for name, field in FIELDS.items() for column in field.columns}
+SEEN_IN_OPEN_EYES = tuple(name for name, field in FIELDS.items() if field.needs_open_eyes)
+FACE_TYPES = {column: field.kind for field in FIELDS.values() if field.written for column in field.columns}
+"""What `detect` writes, in order, with each column's type. Labels may also have `subject` and any attributes."""
+FACE_TABLE = tuple(FACE_TYPES)
+POSITION, BOX, PUPILS, EYE_CENTERS = (
+    FIELDS[name].columns for name in ("position", "box_xywh", "pupils", "eye_centers")
 )
-"""What `detect` writes, in order. Labels may also have `subject`, `eye_distance` and any attributes."""
-
-
-def thresholded(column: str, block_size: int, constant: float) -> str:
-    """The name under which a pupil column is kept for one block size b and constant c."""
-    return f"{column}@{block_size},{constant:g}"

@@ -1,21 +1,15 @@
-"""Every threshold that turns measurements into decisions, and the settings file that holds them."""
+"""Every threshold that turns measurements into decisions."""
 
-import json
-import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
-from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from fairgaze.core.errors import InputError
-from fairgaze.io.output import atomic
 
-FILE_VERSION = 1
-OFF = "off"  # TOML has no null
 PREDICTIONS = "predictions"  # the `method` of settings for another program's face table
-_ADAPTIVE_THRESHOLD = ("block_size", "threshold_constant")
+ADAPTIVE_THRESHOLD = ("block_size", "threshold_constant")
 
 
 class Settings(BaseModel):
@@ -43,6 +37,9 @@ class Settings(BaseModel):
     center_distance: float = Field(
         default=0.01, ge=0, description="Gaze is center while the pupil is nearer than this to rest"
     )
+    center_angle: float = Field(
+        default=10.0, ge=0, le=180, description="The same in degrees, for a detector that gives only yaw and pitch"
+    )
     sector_offset: float = Field(default=0.0, gt=-22.5, lt=22.5, description="Turns the sectors anticlockwise")
     diagonal_width: float = Field(
         default=45.0, ge=0, le=90, description="The width of each of the four diagonal sectors"
@@ -65,57 +62,19 @@ class Settings(BaseModel):
             raise ValueError("it should be odd")
         return block_size
 
-    @classmethod
-    def load(cls, path: str | Path) -> "Settings":
-        """Read a settings file; the keys that it leaves out take its method's defaults."""
-        from fairgaze.methods.registry import completed_settings  # the methods import this module
-
-        return completed_settings(cls.read_keys(path), str(path))
-
-    def save(self, path: str | Path) -> None:
-        """Write every threshold, so that the file means the same when a later release changes the defaults."""
-        from fairgaze.methods.registry import default_settings
-
-        whole = default_settings(self.method).model_dump() | self.model_dump(exclude_unset=True)
-        lines = ["# fairgaze settings. Distances are in eye widths, angles in degrees.", f"version = {FILE_VERSION}"]
-        for key, value in whole.items():
-            if value is not None or key not in _ADAPTIVE_THRESHOLD:
-                written = json.dumps(OFF if value is None else value, ensure_ascii=False)
-                lines += ["", f"# {Settings.model_fields[key].description}", f"{key} = {written}"]
-        with atomic(Path(path)) as scratch:
-            scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
-
-    @staticmethod
-    def read_keys(path: str | Path) -> dict[str, Any]:
-        """Only what a settings file itself says."""
-        try:
-            given = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise InputError(f"{path}: the settings file cannot be read: {error.strerror}") from error
-        except ValueError as error:
-            raise InputError(f"{path}: not a settings file in TOML and UTF-8: {error}") from error
-        if not given:
-            raise InputError(f"{path}: the settings file is empty")
-        version = given.pop("version", FILE_VERSION)
-        if type(version) is not int or version != FILE_VERSION:
-            raise InputError(f"{path}: version = {version!r}, but this fairgaze reads version {FILE_VERSION}")
-        if not isinstance(given.get("method", ""), str):
-            raise InputError(f"{path}: method = {given['method']!r} is refused: it should be a name in quotes")
-        return {key: None if value == OFF else value for key, value in given.items()}
-
-    def overlaid(self, given: Mapping[str, Any], source: str) -> "Settings":
+    def overlaid(self, given: Mapping[str, Any], source: str) -> Self:
         """These settings with some replaced; a wrong key or value is refused by name."""
-        known = list(Settings.model_fields)
+        known = list(type(self).model_fields)
         for key in given:
             if key not in known:
                 close = get_close_matches(key.lower(), known, 1)
                 hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
                 raise InputError(f"{source}: unknown key {key!r}; {hint}")
-            if key in _ADAPTIVE_THRESHOLD and (given[key] is None) != (getattr(self, key) is None):
+            if key in ADAPTIVE_THRESHOLD and (given[key] is None) != (getattr(self, key) is None):
                 cause = "cannot be off for" if given[key] is None else "is not a setting of"
                 raise InputError(f"{source}: {key} {cause} the method {self.method!r}")
         try:
-            return Settings.model_validate(self.model_dump() | dict(given) | {"method": self.method}, strict=True)
+            return self.model_validate(self.model_dump() | dict(given) | {"method": self.method}, strict=True)
         except ValidationError as error:
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ").replace("Input", "it")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fairgaze.core.frames import column
-from fairgaze.core.schema import Columns
+from fairgaze.core.faces import Faces
+from fairgaze.core.schema import CLOSED, OPEN
 
 SHORTEST_BLINK = 0.015
 """Seconds. One frame counts at up to 60 frames a second; anything briefer is noise."""
@@ -97,29 +97,27 @@ class BlinkFinder:
         self._blinks: list[Blink] = []
         self._order: dict[str, int] = {}
         self._too_small = 0
-        self._without_lids = False
+        self._without_lids = self._saw_closed = False
 
-    def add(self, table: Columns) -> None:
+    def add(self, faces: Faces) -> None:
         """Take the next rows, in order of video and time."""
-        if "time" not in table:
-            return
-        if "eye_aspect" not in table and "closed_score" not in table:
-            self._without_lids |= bool((column(table, "face_x") >= 0).any())
-        names = ("image", "time", "face", "eyes", "eye_width", "eye_aspect")
-        for image, time, face, eyes, width, aspect in zip(
-            *(column(table, name).tolist() for name in names), strict=True
-        ):
-            if eyes in ("open", "closed") and time >= 0:  # a photo's time is NaN
+        faces = faces[faces.found & faces.knows("time")]
+        if len(faces) and not any(map(faces.holds, ("eye_aspect", "closed_score"))):
+            self._without_lids = True
+        self._saw_closed |= bool((faces.eyes == CLOSED).any())
+        fields = (faces.image, faces.time, faces.number, faces.eyes, faces.eye_width, faces.eye_aspect)
+        for image, time, face, eyes, width, aspect in zip(*(values.tolist() for values in fields), strict=True):
+            if eyes in (OPEN, CLOSED):
                 if image != self._image:
                     self._end_video()
                     self._image = image
                     self._order.setdefault(image, len(self._order))
-                self._see(int(face), time, width, aspect, closed=eyes == "closed")
+                self._see(int(face), time, width, aspect, closed=eyes == CLOSED)
 
     def finish(self) -> list[Blink]:
         """All blinks, by video and start."""
         self._end_video()
-        if self._without_lids:
+        if self._without_lids and not self._saw_closed:
             logging.getLogger("fairgaze").warning("blinks cannot be counted: the method does not say when eyes close")
         if self._too_small:
             message = "possible blinks not counted, because the eyes are under %g pixels wide: %d"

@@ -1,55 +1,80 @@
-"""From pupils to the distance d, the angle θ and one of nine directions.
+"""The rule's last steps: from pupils to the distance d and the angle θ, and then to one of nine directions.
 
-An offset is a complex number in eye widths, real to the right and imaginary up, so d is its size and θ its angle.
+Each face takes the first source that its row has: a stated direction, the method's own offset, the pupils and eye
+centres, a stated d and θ, or yaw and pitch.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from fairgaze.core.schema import EYE_CENTERS, OFFSET, PUPILS, Columns
+from fairgaze.core.faces import Faces, first_known
+from fairgaze.core.geometry import as_complex, mean_of_eyes
+from fairgaze.core.schema import CENTER, GAZES, UNKNOWN
 from fairgaze.core.settings import Settings
-from fairgaze.decide.eyes import UNKNOWN
 
-CENTER = 0  # position in GAZES
-_RIGHT_HALF = np.array([7, 8, 1, 2, 3], np.int8)  # bottom, bottom_right, right, top_right, top
-_LEFT_HALF = np.array([7, 6, 5, 4, 3], np.int8)
+_RIGHT_HALF, _LEFT_HALF = (
+    np.array([GAZES.index(name) for name in ("bottom", f"bottom_{side}", side, f"top_{side}", "top")], np.int8)
+    for side in ("right", "left")
+)
 
 
-def pupil_offsets(measured: Columns, settings: Settings) -> np.ndarray:
-    """Both pupils' mean offset from their eye centres, or one pupil's less its resting outward offset; else NaN."""
-    if OFFSET[0] in measured:
-        return measured["offset_right"] + 1j * measured["offset_up"]
-    if not all(name in measured for name in (*PUPILS, *EYE_CENTERS, "eye_width")):
-        return np.full(len(measured["face_x"]), complex(np.nan, np.nan))
+class Polar(NamedTuple):
+    """The pupils' offset from rest: d in eye widths, and θ in degrees from -180 to 180. NaN where unknown."""
 
-    def point(name: str) -> np.ndarray:
-        return measured[f"{name}_x"] - 1j * measured[f"{name}_y"]
+    distance: np.ndarray
+    angle: np.ndarray
 
-    left_eye, right_eye = point("left_eye"), point("right_eye")
-    per_pixel = 1 / np.where(measured["eye_width"] > 0, measured["eye_width"], np.nan)
+
+def pupil_offsets(faces: Faces, settings: Settings) -> np.ndarray:
+    """Complex, in eye widths right and up from the eye centres: the mean of both eyes, or one less its outward rest."""
+    own = as_complex(faces.offset)
+    if not (missing := np.isnan(own)).any():
+        return own
+    centers = as_complex(faces.eye_centers).conj()
+    per_pixel = 1 / np.where(faces.eye_width > 0, faces.eye_width, np.nan)
     if settings.remove_roll:
-        per_pixel = per_pixel * np.exp(-1j * np.angle(right_eye - left_eye))
-    left = (point("left_pupil") - left_eye) * per_pixel + settings.rest_outward
-    right = (point("right_pupil") - right_eye) * per_pixel - settings.rest_outward
-    return np.where(np.isnan(left), right, np.where(np.isnan(right), left, (left + right) * 0.5))
+        per_pixel = per_pixel * np.exp(-1j * np.angle(centers[:, 1] - centers[:, 0]))
+    each_eye = (as_complex(faces.pupils).conj() - centers) * per_pixel[:, None]
+    offsets = np.where(missing, mean_of_eyes(each_eye + np.array([1, -1]) * settings.rest_outward), own)
+    # A detector that measures one axis only is taken to be at rest on the other.
+    one_axis = np.isnan(offsets) & faces.knows("offset")
+    offsets[one_axis] = np.nan_to_num(own.real[one_axis]) + 1j * np.nan_to_num(own.imag[one_axis], nan=settings.rest_up)
+    return offsets
 
 
-def distance_and_angle(offsets: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """d and θ (degrees, -180 to 180) from the resting position."""
+def gaze_polar(faces: Faces, offsets: np.ndarray, settings: Settings) -> Polar:
     up = (offsets.imag - settings.rest_up) * settings.vertical_scale
-    return np.hypot(offsets.real, up), np.degrees(np.arctan2(up, offsets.real))
+    distance, angle = np.hypot(offsets.real, up), np.degrees(np.arctan2(up, offsets.real))
+    if faces.holds("gaze_angle"):
+        stated = np.isnan(distance) & ~np.isnan(faces.gaze_distance + faces.gaze_angle)
+        distance[stated], angle[stated] = faces.gaze_distance[stated], (faces.gaze_angle[stated] + 180) % 360 - 180
+    return Polar(distance, angle)
 
 
-def gaze_codes(distance: np.ndarray, angle: np.ndarray, settings: Settings) -> np.ndarray:
-    """Each face's position in GAZES, or UNKNOWN where d is NaN."""
-    if settings.mirror_sectors:
-        turn = settings.sector_offset
-    else:
-        angle, turn = (angle - settings.sector_offset + 180) % 360 - 180, 0.0
+def is_centered(faces: Faces, polar: Polar, settings: Settings) -> np.ndarray:
+    centered = polar.distance < settings.center_distance
+    if faces.holds("gaze_yaw_pitch") and (unmeasured := np.isnan(polar.distance)).any():
+        centered |= unmeasured & (np.abs(line_of_sight(faces)) < settings.center_angle)
+    return np.where(faces.gaze == UNKNOWN, centered, faces.gaze == CENTER) if faces.holds("gaze") else centered
+
+
+def sectors(faces: Faces, polar: Polar, settings: Settings) -> np.ndarray:
+    """Each face's position in GAZES if it is not centred; UNKNOWN where nothing gives a direction."""
+    angle, turn = polar.angle, settings.sector_offset
+    if faces.holds("gaze_yaw_pitch") and (unmeasured := np.isnan(polar.distance)).any():
+        angle = np.where(unmeasured, np.angle(line_of_sight(faces), deg=True), angle)
+    if not settings.mirror_sectors:
+        angle, turn = (angle - turn + 180) % 360 - 180, 0.0
     leftward = np.abs(angle) > 90
     elevation = np.where(leftward, np.copysign(180, angle) - angle, angle)
     half = settings.diagonal_width / 2
     sector = np.searchsorted((turn - 45 - half, turn - 45 + half, turn + 45 - half, turn + 45 + half), elevation)
     codes = np.where(leftward, _LEFT_HALF[sector], _RIGHT_HALF[sector])
-    codes[distance < settings.center_distance] = CENTER
-    codes[np.isnan(distance)] = UNKNOWN
-    return codes
+    codes[np.isnan(angle)] = UNKNOWN
+    return first_known(faces.gaze, codes) if faces.holds("gaze") else codes
+
+
+def line_of_sight(faces: Faces) -> np.ndarray:
+    """Complex degrees right and up; an angle that is missing beside the other counts as 0."""
+    return np.where(faces.knows("gaze_yaw_pitch"), as_complex(np.nan_to_num(faces.gaze_yaw_pitch)), np.nan)

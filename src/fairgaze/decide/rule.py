@@ -1,57 +1,32 @@
-"""All decisions about a set of faces, as face-table columns."""
+"""The decision rule. `detect`, `audit` and `tune` all decide with it. A face's answer depends on its row alone."""
 
 import numpy as np
 
-from fairgaze.core.schema import CONFIDENCES, EYE_STATES, GAZES, OFFSET, PUPILS, Columns, thresholded
+from fairgaze.core.faces import Faces, is_shut
+from fairgaze.core.schema import CENTER, NO_PUPIL, OK, OPEN, SEEN_IN_OPEN_EYES, UNKNOWN
 from fairgaze.core.settings import Settings
-from fairgaze.decide.eyes import OPEN, UNKNOWN, eye_state_codes
-from fairgaze.decide.gaze import distance_and_angle, gaze_codes, pupil_offsets
-
-# The last entry is what UNKNOWN (-1) picks.
-_EYE_NAMES = np.array([*EYE_STATES, None], object)
-_GAZE_NAMES = np.array([*GAZES, None], object)
-_STATUS_NAMES = np.array(["ok", "no_pupil"], object)
-_SEEN_ONLY_WHEN_OPEN = (*PUPILS, *OFFSET, *CONFIDENCES)
+from fairgaze.decide.eyes import choose_pupils, eye_states
+from fairgaze.decide.gaze import gaze_polar, is_centered, pupil_offsets, sectors
 
 
-def with_chosen_pupils(measured: Columns, settings: Settings) -> Columns:
-    """The measurements with the pupils of the settings' b and c in the plain pupil columns, and no others.
+def decide(measured: Faces, settings: Settings) -> Faces:
+    """Fill in `status`, `eyes` and the gaze, and blank what cannot have been seen. Decisions already made stand.
 
-    A pupil that the method has too little confidence in, such as that of a winking or averted eye, is blanked.
+    >>> decide(Faces(gaze_yaw_pitch=[[30, 0], [2, 0]]), Settings()).column("gaze").tolist()
+    ['right', 'center']
     """
-    chosen = dict(measured)
-    if settings.block_size is not None and settings.threshold_constant is not None:
-        chosen = {name: values for name, values in measured.items() if "@" not in name}
-        for name in PUPILS:
-            if (variant := thresholded(name, settings.block_size, settings.threshold_constant)) in measured:
-                chosen[name] = measured[variant]
-    for confidence, pupil in zip(CONFIDENCES, (PUPILS[:2], PUPILS[2:]), strict=True):
-        if confidence in chosen and (doubted := chosen[confidence] < settings.pupil_confidence).any():
-            chosen |= {name: np.where(doubted, np.nan, chosen[name]) for name in pupil if name in chosen}
-            unseen = np.isnan(chosen.get("left_pupil_x", np.nan)) & np.isnan(chosen.get("right_pupil_x", np.nan))
-            chosen |= {name: np.where(unseen, np.nan, chosen[name]) for name in OFFSET if name in chosen}
-    return chosen
+    faces = choose_pupils(measured, settings)
+    eyes = eye_states(faces, settings)
+    shut = is_shut(eyes)
+    faces = faces.blanked(shut & (measured.eyes == UNKNOWN), *SEEN_IN_OPEN_EYES)
 
+    polar = gaze_polar(faces, pupil_offsets(faces, settings), settings)
+    gaze = np.where(is_centered(faces, polar, settings), CENTER, sectors(faces, polar, settings))
+    gaze = np.where(shut, faces.gaze, gaze)
 
-def decide(measured: Columns, settings: Settings) -> Columns:
-    """Add `status`, `eyes`, `gaze_distance`, `gaze_angle` and `gaze` to found faces, and blank what was not seen."""
-    faces = with_chosen_pupils(measured, settings)
-    states = eye_state_codes(faces, settings)
-    unseen = states > OPEN
-    if unseen.any():
-        faces |= {name: np.where(unseen, np.nan, faces[name]) for name in _SEEN_ONLY_WHEN_OPEN if name in faces}
-    distance, angle = distance_and_angle(pupil_offsets(faces, settings), settings)
-    no_pupil = ~unseen
-    for name in ("left_pupil_x", "right_pupil_x"):
-        if name in faces:
-            no_pupil &= np.isnan(faces[name])
-    gazes = gaze_codes(distance, angle, settings)
-    if (own := faces.pop("gaze_code", None)) is not None:  # a user's method may name the direction itself
-        named = ~np.isnan(own) & ~unseen
-        gazes[named], no_pupil[named] = own[named], False
-    states[(states == UNKNOWN) & ~no_pupil] = OPEN  # a method that gives only pupils saw them
-    faces["status"] = _STATUS_NAMES[no_pupil.view(np.int8)]
-    faces["eyes"] = _EYE_NAMES[states]
-    faces["gaze_distance"], faces["gaze_angle"] = distance, angle
-    faces["gaze"] = _GAZE_NAMES[gazes]
-    return faces
+    seen = (gaze != UNKNOWN) | faces.knows("pupils")
+    eyes[seen & (eyes == UNKNOWN)] = OPEN
+    status = np.where(seen | shut, OK, NO_PUPIL)
+    if measured.holds("status"):
+        status = np.where(measured.found, status, measured.status)
+    return faces.replace(status=status, eyes=eyes, gaze_distance=polar.distance, gaze_angle=polar.angle, gaze=gaze)

@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any
 
 from fairgaze.core.errors import InputError
-from fairgaze.detection.work import Job, Outcome, Task, file_size, measure_tasks, unpickled
+from fairgaze.detection.rows import Part
+from fairgaze.detection.work import Job, Task, file_size, measure_tasks, unpickled
 from fairgaze.detection.workers import pickled
 
 CONNECT_SECONDS = 10
@@ -48,14 +49,14 @@ class Cluster:
         # As Dask's own arguments, lists and tuples would be searched for tasks of its own.
         return self._client.submit(partial(_measure_there, self._job, self._fingerprint, anywhere), pure=False)
 
-    def collect(self, ticket: Any) -> list[Outcome] | None:
+    def collect(self, ticket: Any) -> list[list[Part]] | None:
         from concurrent.futures import CancelledError
 
         from distributed import KilledWorker
         from distributed.comm import CommClosedError
 
         try:
-            outcomes: list[Outcome] = ticket.result()
+            outcomes: list[list[Part]] = ticket.result()
         except KilledWorker:
             return None
         except (CancelledError, CommClosedError) as error:
@@ -71,7 +72,7 @@ class Cluster:
         return InputError(f"{self._address}: the scheduler was lost; run the same command again to go on")
 
 
-def _measure_there(job: bytes, fingerprint: str | None, tasks: list[Task]) -> list[Outcome]:
+def _measure_there(job: bytes, fingerprint: str | None, tasks: list[Task]) -> list[list[Part]]:
     if fingerprint and fingerprint != unpickled(job).fingerprint:
         raise InputError("a worker has another version of fairgaze or its libraries; install the same ones everywhere")
     for task in tasks:

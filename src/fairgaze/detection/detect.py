@@ -4,25 +4,23 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fairgaze.core import faces as core
 from fairgaze.core.errors import InputError
-from fairgaze.core.schema import Columns
 from fairgaze.core.settings import Settings
 from fairgaze.decide.rule import decide
-from fairgaze.detection.measured import Measured, as_table, decide_rows, numbered
 from fairgaze.detection.result import Faces
+from fairgaze.detection.rows import at_least_a_row, joined, picture_rows, unreadable_row
 from fairgaze.detection.tracking import Tracker
 from fairgaze.io.files import find_files, is_video
 from fairgaze.io.pictures import PictureSource, read_picture
 from fairgaze.io.unreadable import UnreadableError
 from fairgaze.methods.method import Method
-from fairgaze.methods.registry import MethodSpec, load_method, resolve_settings
-
-SettingsSource = Settings | str | Path | None
+from fairgaze.methods.registry import MethodSpec, load_method
+from fairgaze.methods.settings import SettingsSource, resolve_settings
 
 
 def detect(
@@ -53,9 +51,9 @@ def detect(
         path = os.fspath(source)
         if cluster or os.path.isdir(path) or is_video(path):
             return _detect_files([path], method, settings, workers, cluster, progress)
-        return Faces(_detect_picture(path, method, settings, {"image": path}), os.getcwd())
+        return _detect_picture(path, method, settings)
     if isinstance(source, np.ndarray | bytes) or not isinstance(source, Iterable):
-        return Faces(_detect_picture(source, method, settings, {}))
+        return _detect_picture(source, method, settings)
     return _detect_many(iter(source), method, settings, workers, cluster, progress)
 
 
@@ -93,8 +91,8 @@ def detect_frames(
     if isinstance(source, int):
         frames = read_camera(source)
     elif isinstance(source, str | os.PathLike):
-        labels["image"] = os.fspath(source)
-        frames = read_video(labels["image"])
+        labels["image"] = [os.fspath(source)]
+        frames = read_video(os.fspath(source))
     elif isinstance(source, np.ndarray) and source.ndim < 4 and source.shape[-1] <= 4:  # its rows would pass as frames
         raise InputError(f"expected a sequence of pictures, got one picture of shape {source.shape}; use detect")
     elif not 0 < fps < np.inf:
@@ -104,43 +102,35 @@ def detect_frames(
     tracker, folder = Tracker(loaded), os.getcwd() if labels else None
     with closing(frames):
         for number, (time, picture, _) in enumerate(frames):
-            table = _labelled(tracker.measure(picture, time), resolved, {**labels, "frame": number, "time": time})
-            yield Frame(number, time, picture, Faces(table, folder))
+            table = joined([at_least_a_row(tracker.measure(picture, time))], frame=[number], time=[time], **labels)
+            yield Frame(number, time, picture, Faces(decide(table, resolved), folder))
 
 
-def _detect_picture(source: Any, method: MethodSpec, settings: SettingsSource, labels: dict[str, Any]) -> Columns:
+def _detect_picture(source: Any, method: MethodSpec, settings: SettingsSource) -> Faces:
     loaded, resolved = _prepare(method, settings)
-    return _labelled(numbered(loaded.measure(read_picture(source))), resolved, labels)
-
-
-def _labelled(faces: Columns, settings: Settings, labels: dict[str, Any]) -> Columns:
-    """One picture's decided table, with the same `labels` in every row."""
-    if len(faces["face"]):
-        table = decide(faces, settings)
-    else:
-        table = {"face": np.array([np.nan]), "status": np.array(["no_face"], object)}
-    for name, value in labels.items():
-        table[name] = np.array([value] * len(table["face"]), object if name == "image" else None)
-    return table
+    table = decide(picture_rows(loaded.measure(read_picture(source))), resolved)
+    return Faces(joined([table], image=[source]), os.getcwd()) if isinstance(source, str) else Faces(table)
 
 
 def _detect_many(sources: Iterator[Any], method: MethodSpec, settings: SettingsSource, *how: Any) -> Faces:
     """Paths are spread over workers. Pictures in memory are measured here, one at a time, and named by position."""
     paths: list[str] = []
-    parts: list[tuple[str, Measured]] = []
-    for position, source in enumerate(sources):
+    parts: list[core.Faces] = []
+    for source in sources:
         if isinstance(source, str | os.PathLike):
             paths.append(os.fspath(source))
         else:
             if not parts:
                 loaded, resolved = _prepare(method, settings)
             try:
-                parts.append((str(position), Measured.of(numbered(loaded.measure(read_picture(source))))))
+                parts.append(picture_rows(loaded.measure(read_picture(source))))
             except UnreadableError as error:
-                parts.append((str(position), Measured.unreadable(error.cause)))
+                parts.append(unreadable_row(error.cause))
         if paths and parts:
             raise InputError("give either paths or pictures in memory, not both in one list")
-    return Faces(decide_rows(as_table(parts), resolved)) if parts else _detect_files(paths, method, settings, *how)
+    if not parts:
+        return _detect_files(paths, method, settings, *how)
+    return Faces(decide(joined(parts, image=list(map(str, range(len(parts))))), resolved))
 
 
 def _detect_files(
@@ -151,11 +141,11 @@ def _detect_files(
     cluster: str | None,
     progress: bool,
 ) -> Faces:
-    from fairgaze.detection.measuring import concatenated, measure_blocks
+    from fairgaze.detection.measuring import measure_files
 
     resolved = resolve_settings(method, settings)
-    blocks = measure_blocks(find_files(inputs), method, [resolved], workers=workers, cluster=cluster, progress=progress)
-    return Faces(decide_rows(concatenated(blocks), resolved), os.getcwd())
+    table = measure_files(find_files(inputs), method, [resolved], workers=workers, cluster=cluster, progress=progress)
+    return Faces(decide(table, resolved), os.getcwd())
 
 
 def _prepare(method: MethodSpec, settings: SettingsSource) -> tuple[Method, Settings]:

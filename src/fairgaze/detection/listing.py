@@ -3,19 +3,19 @@
 import math
 from collections import Counter
 
-from fairgaze.core.frames import as_lists
-from fairgaze.core.schema import Columns
+from fairgaze.core.faces import Faces
+from fairgaze.io.tables.frames import as_lists
 from fairgaze.io.tables.text import printable
 from fairgaze.pages.words import count
 
 MAX_ROWS = 20
 
 
-def listing(table: Columns, total_rows: int | None = None) -> list[str]:
+def listing(table: Faces, total_rows: int | None = None) -> list[str]:
     """The first rows' main columns, aligned. `total_rows` is for a table that is only the start of a longer one."""
     from rich.cells import cell_len
 
-    rows = as_lists({name: values[:MAX_ROWS] for name, values in table.items()})
+    rows = as_lists(table[:MAX_ROWS])
     shown = {
         "image": rows["image"],
         "time": [None if math.isnan(time) else f"{time:.3f}" for time in rows["time"]],
@@ -32,7 +32,7 @@ def listing(table: Columns, total_rows: int | None = None) -> list[str]:
             width = max(map(cell_len, cells))
             columns.append([cell + " " * (width - cell_len(cell)) for cell in cells])
     lines = ["  ".join(cells).rstrip() for cells in zip(*columns, strict=True)]
-    more = (total_rows or len(table["face"])) - len(rows["face"])
+    more = (total_rows or len(table)) - len(rows["face"])
     return [*lines, f"... and {count(more, 'more row')}"] if more else lines
 
 

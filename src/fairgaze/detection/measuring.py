@@ -1,26 +1,26 @@
-"""Files in, face table out: a block at a time for `detect`, or as one DataFrame for the jobs that score it."""
+"""Files in, undecided face table out: a block at a time, or whole."""
 
 import os
 import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-import numpy as np
-
-from fairgaze.core.frames import as_frame
-from fairgaze.core.schema import Columns
+from fairgaze.core.faces import Faces
 from fairgaze.core.settings import Settings
-from fairgaze.detection.measured import Measured, as_table, decide_rows
-from fairgaze.detection.progress import with_progress_bar
+from fairgaze.detection.rows import Part, joined
 from fairgaze.detection.running import measure_in_order
 from fairgaze.methods.registry import MethodSpec
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 BLOCK_ROWS = 4096
+
+
+def measure_files(
+    paths: Iterable[str | os.PathLike[str]], method: MethodSpec, settings: Sequence[Settings], **how: Any
+) -> Faces:
+    """At least a row for each path, in order. `how` is as for `measure_blocks`."""
+    return Faces.concatenate(list(measure_blocks([os.fspath(path) for path in paths], method, settings, **how)))
 
 
 def measure_blocks(
@@ -32,54 +32,31 @@ def measure_blocks(
     cluster: str | None = None,
     progress: bool = False,
     drawings: Mapping[str, Path] | None = None,
-) -> Generator[Columns, None, None]:
-    """The undecided face table in blocks of a few thousand rows. The progress bar shows only in a terminal."""
-    with closing(
-        measure_in_order(paths, method, settings, workers=workers, cluster=cluster, drawings=drawings)
-    ) as parts:
-        yield from _in_blocks(with_progress_bar(parts, len(paths)) if progress and sys.stderr.isatty() else parts)
+) -> Generator[Faces, None, None]:
+    """Blocks of a few thousand rows. The progress bar shows only in a terminal."""
+    parts = measure_in_order(paths, method, settings, workers=workers, cluster=cluster, drawings=drawings)
+    with closing(parts):
+        names, block, rows = [], [], 0
+        for path, part in _with_progress_bar(parts, len(paths)) if progress and sys.stderr.isatty() else parts:
+            names.append(path)
+            block.append(part.faces)
+            if (rows := rows + len(part.faces)) >= BLOCK_ROWS:
+                yield joined(block, image=names)
+                names, block, rows = [], [], 0
+        if block:
+            yield joined(block, image=names)
 
 
-def _in_blocks(parts: Iterable[tuple[str, Measured]]) -> Iterator[Columns]:
-    block, rows = [], 0
-    for path, part in parts:
-        block.append((path, part))
-        rows += part.rows
-        if rows >= BLOCK_ROWS:
-            yield as_table(block)
-            block, rows = [], 0
-    if block:
-        yield as_table(block)
+def _with_progress_bar(parts: Iterable[tuple[str, Part]], files: int) -> Iterator[tuple[str, Part]]:
+    from rich.console import Console
+    from rich.progress import Progress, TextColumn
 
-
-def concatenated(blocks: Iterable[Columns]) -> Columns:
-    """Blocks as one table, with NaN where a block lacks a column."""
-    tables = list(blocks) or [as_table([])]
-    names = dict.fromkeys(name for table in tables for name in table)
-    return {
-        name: np.concatenate(
-            [table[name] if name in table else np.full(len(table["face"]), np.nan) for table in tables]
-        )
-        for name in names
-    }
-
-
-def measure_files(
-    paths: Iterable[str | os.PathLike[str]],
-    method: MethodSpec,
-    settings: Sequence[Settings],
-    *,
-    workers: int | None = None,
-    cluster: str | None = None,
-    progress: bool = False,
-) -> "pd.DataFrame":
-    """Undecided measurements, at least a row for each path, in order; `status` is ok, no_face or unreadable."""
-    names = [os.fspath(path) for path in paths]
-    return as_frame(
-        concatenated(measure_blocks(names, method, settings, workers=workers, cluster=cluster, progress=progress))
-    )
-
-
-def decide_table(measurements: "pd.DataFrame", settings: Settings) -> "pd.DataFrame":
-    """The decisions about each found face. Rows without a face keep their place and status."""
-    return as_frame(decide_rows({str(name): column.to_numpy() for name, column in measurements.items()}, settings))
+    columns = (*Progress.get_default_columns(), TextColumn(f"{{task.fields[done]:,}} of {files:,} files"))
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Measuring", total=files, done=0)
+        done = 0
+        for path, part in parts:
+            completed = done + part.progress
+            done = int(completed)
+            bar.update(task, completed=completed, done=done)
+            yield path, part

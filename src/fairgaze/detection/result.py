@@ -1,4 +1,4 @@
-"""What `detect` returns."""
+"""What `detect` returns: the public front of the core's `Faces`, by column name, which can save itself."""
 
 import os
 from collections import Counter
@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from fairgaze.core.frames import FACE_TYPES, as_frame, as_lists, column
-from fairgaze.core.schema import FACE_TABLE, Columns
+from fairgaze.core import faces as core
+from fairgaze.core.schema import FACE_TABLE, FACE_TYPES, FIELD_OF_COLUMN
 from fairgaze.decide.blinks import Blink, BlinkFinder
 from fairgaze.detection.listing import listing, totals
+from fairgaze.io.tables.frames import as_frame, as_lists
 from fairgaze.io.tables.write import relative_paths, table_writer
 
 if TYPE_CHECKING:
@@ -24,22 +25,20 @@ _BLOCK_ROWS = 10_000
 class Face(Mapping[str, Any]):
     """One face: its row of the face table, as `face.gaze` or `face["gaze"]`. Unknown numbers are NaN, words None."""
 
-    def __init__(self, columns: Columns, row: int) -> None:
-        self._columns, self._row = columns, row
+    def __init__(self, faces: "Faces", row: int) -> None:
+        self._faces, self._row = faces, row
 
     def __getitem__(self, name: str) -> Any:
-        if name in self._columns:
-            return self._columns[name].item(self._row)
-        return None if FACE_TYPES[name] is str else np.nan
+        return self._faces[name].item(self._row)
 
     def __getattr__(self, name: str) -> Any:
         return _as_attribute(self, name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys((*FACE_TABLE, *self._columns)))
+        return iter(self._faces._names)
 
     def __len__(self) -> int:
-        return len(list(iter(self)))
+        return len(self._faces._names)
 
     def __repr__(self) -> str:
         known = (
@@ -58,26 +57,25 @@ class Faces:
     picture or frame without a face and each file that could not be read.
     """
 
-    def __init__(self, table: Columns, folder: str | None = None) -> None:
+    def __init__(self, table: core.Faces, folder: str | None = None) -> None:
         """`folder` is what the paths in `image` are relative to; None if they are not paths."""
         self._table, self._folder = table, folder
+        self._columns: dict[str, np.ndarray] = {}
 
     @cached_property
-    def _found(self) -> Columns:
-        numbers = self._table["face"]
-        if numbers.dtype.kind == "i":  # whole numbers have no NaN, so every row is a face
-            return self._table
-        found = _rows(self._table, ~np.isnan(numbers))
-        for name in ("frame", "face"):
-            if name in found and not np.isnan(found[name]).any():
-                found[name] = found[name].astype(np.int64)
-        return found
+    def _found(self) -> core.Faces:
+        found = self._table.found
+        return self._table if found.all() else self._table[found]
+
+    @property
+    def _names(self) -> tuple[str, ...]:
+        return (*FACE_TABLE, "eye_distance") if self._table.holds("eye_distance") else FACE_TABLE
 
     def __len__(self) -> int:
-        return len(self._found["face"])
+        return len(self._found)
 
     def __iter__(self) -> Iterator[Face]:
-        return (Face(self._found, row) for row in range(len(self)))
+        return (Face(self, row) for row in range(len(self)))
 
     @overload
     def __getitem__(self, key: str) -> np.ndarray: ...
@@ -87,14 +85,12 @@ class Faces:
     def __getitem__(self, key: slice | list | np.ndarray) -> "Faces": ...
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
-            if key not in self._table and key not in FACE_TYPES:
-                raise KeyError(f"no column {key!r}; there are {', '.join(FACE_TABLE)}")
-            return column(self._found, key)
+            return self._column(key)
         if isinstance(key, int | np.integer):
             if not -len(self) <= key < len(self):
                 raise IndexError(f"no face {key}: {len(self)} found")
-            return Face(self._found, int(key))
-        return Faces(_rows(self._found, key), self._folder)
+            return Face(self, int(key))
+        return Faces(self._found[key], self._folder)
 
     def __getattr__(self, name: str) -> np.ndarray:
         values: np.ndarray = _as_attribute(self, name)
@@ -105,13 +101,13 @@ class Faces:
 
     def to_pandas(self) -> "pd.DataFrame":
         """The face table, with the rows of what had no face or could not be read."""
-        return as_frame({name: column(self._table, name) for name in dict.fromkeys((*FACE_TABLE, *self._table))})
+        return as_frame(self._table, self._names)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the face table as .csv, .tsv, .jsonl or .parquet, with `image` relative to that file."""
         with table_writer(Path(path), FACE_TYPES) as write:
-            for start in range(0, len(self._table["face"]), _BLOCK_ROWS):
-                block = as_lists(_rows(self._table, slice(start, start + _BLOCK_ROWS)))
+            for start in range(0, len(self._table), _BLOCK_ROWS):
+                block = as_lists(self._table[start : start + _BLOCK_ROWS])
                 if self._folder is not None:
                     block["image"] = relative_paths(block["image"], path, start=self._folder)
                 write(block)
@@ -134,12 +130,17 @@ class Faces:
         rows = table.to_html(max_rows=20, index=False, na_rep="", float_format="{:.2f}".format)
         return f'<div class="tex2jax_ignore mathjax_ignore">{rows}<p>{self._totals()}</p></div>'
 
+    def _column(self, name: str) -> np.ndarray:
+        if name not in FIELD_OF_COLUMN:
+            raise KeyError(f"no column {name!r}; there are {', '.join(FACE_TABLE)}")
+        if name not in self._columns:
+            values = self._found.column(name)
+            is_whole = FACE_TYPES.get(name) is int and not np.isnan(values).any()
+            self._columns[name] = values.astype(np.int64) if is_whole else values.copy()
+        return self._columns[name]
+
     def _totals(self) -> str:
-        return totals(Counter(self._table["status"].tolist()))
-
-
-def _rows(table: Columns, key: Any) -> Columns:
-    return {name: values[key] for name, values in table.items()}
+        return totals(Counter(self._table.column("status").tolist()))
 
 
 def _as_attribute(owner: Face | Faces, name: str) -> Any:

@@ -2,19 +2,17 @@
 
 import time
 from collections import deque
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from io import BytesIO
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from fairgaze.core.errors import InputError
 from fairgaze.core.settings import Settings
-from fairgaze.detection.cache import STREAMED_BYTES, Cache, pack
-from fairgaze.detection.measured import Measured
-from fairgaze.detection.work import Job, Outcome, Task, digest_to_cache, file_size, file_state, measure_file
+from fairgaze.detection.cache import Cache
+from fairgaze.detection.rows import Part, unreadable_row
+from fairgaze.detection.work import Job, Task, file_size, measure_file
 from fairgaze.detection.workers import Processes, Workers, core_count
 from fairgaze.io.files import is_video
 from fairgaze.methods.registry import MethodSpec, method_fingerprint
@@ -25,8 +23,6 @@ CHUNKS_AHEAD = 4  # for each worker
 MANY_FILES, MANY_BYTES, SLOW_SECONDS = 300, 30_000_000, 0.5
 MAX_DEATHS_IN_A_ROW = 10
 
-Part = tuple[str, Measured]
-
 
 def measure_in_order(
     paths: Sequence[str],
@@ -36,7 +32,7 @@ def measure_in_order(
     workers: int | None = None,
     cluster: str | None = None,
     drawings: Mapping[str, Path] | None = None,
-) -> Generator[Part, None, None]:
+) -> Generator[tuple[str, Part], None, None]:
     """Yield each path with each part of its measurements. Who measured a file changes nothing in them."""
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise InputError(f"workers must be a whole number from 1 up, got {workers!r}")
@@ -49,7 +45,7 @@ def measure_in_order(
 @dataclass
 class _Chunk:
     tasks: list[Task]
-    known: list[list[Measured] | None]
+    known: list[list[Part] | None]
     ticket: Any = None
 
     @property
@@ -75,7 +71,7 @@ class _Run:
         if self._workers:
             self._workers.close()
 
-    def parts(self, drawings: Mapping[str, Path]) -> Iterator[Part]:
+    def parts(self, drawings: Mapping[str, Path]) -> Iterator[tuple[str, Part]]:
         chunk = _Chunk([], [])
         for path in self._paths:
             task = Task(path, file_size(path), is_video(path), drawings.get(path))
@@ -109,24 +105,19 @@ class _Run:
                     _ = self._job.method  # fetches a built-in method's model files once, not in every worker
                 self._workers = Processes(self._job, self._wanted)
 
-    def _measure_here(self, task: Task) -> Iterator[Measured]:
+    def _measure_here(self, task: Task) -> Iterator[Part]:
         """Unlike a worker, hands on a long video's parts as they come."""
         _ = self._job.method
-        start, before = time.perf_counter(), file_state(task.path)
-        with SpooledTemporaryFile(STREAMED_BYTES) as packed, closing(measure_file(self._job, task)) as parts:
-            for part in parts:
-                if self._job.cached:
-                    packed.write(pack(part))
-                if part.progress == 1 and (digest := digest_to_cache(self._job, task, before, part)):
-                    self._cache.put(task, digest, packed)
-                yield part
+        start = time.perf_counter()
+        with closing(measure_file(self._job, task)) as parts:
+            yield from self._cached(task, parts)
         self._spent += time.perf_counter() - start
         self._measured += 1
 
     def _submit(self, chunk: _Chunk, workers: Workers) -> None:
         chunk.ticket = workers.submit(new) if (new := chunk.new) else None
 
-    def _finish(self, chunk: _Chunk, workers: Workers) -> Iterator[Part]:
+    def _finish(self, chunk: _Chunk, workers: Workers) -> Iterator[tuple[str, Part]]:
         outcomes = workers.collect(chunk.ticket) if chunk.ticket else []
         if outcomes is None:
             # One file at a time, with nothing else running, shows whether a file is to blame.
@@ -135,17 +126,15 @@ class _Run:
             for later in also_lost:
                 self._submit(later, workers)
         fresh = iter(outcomes)
-        for task, parts in zip(chunk.tasks, chunk.known, strict=True):
-            if parts is None:
-                parts, digest = next(fresh)
-                if digest:
-                    packed = BytesIO()
-                    packed.writelines(map(pack, parts))
-                    self._cache.put(task, digest, packed)
-            for part in parts:
-                yield task.path, part
+        for task, known in zip(chunk.tasks, chunk.known, strict=True):
+            yield from ((task.path, part) for part in known or self._cached(task, next(fresh)))
 
-    def _measure_alone(self, task: Task, workers: Workers) -> Outcome:
+    def _cached(self, task: Task, parts: Iterable[Part]) -> Iterator[Part]:
+        for index, part in enumerate(parts):
+            self._cache.put(task, index, part)
+            yield part
+
+    def _measure_alone(self, task: Task, workers: Workers) -> list[Part]:
         if outcomes := workers.collect(workers.submit([task])):
             self._deaths = 0
             return outcomes[0]
@@ -154,6 +143,4 @@ class _Run:
             raise InputError(
                 f"{task.path}: workers died on this file and the {self._deaths - 1} before; is memory short?"
             )
-        return Outcome(
-            [Measured.unreadable("the process that measured this file died (a crash, or too little memory)")]
-        )
+        return [Part(unreadable_row("the process that measured this file died (a crash, or too little memory)"))]

@@ -9,17 +9,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fairgaze.core.errors import InputError
-from fairgaze.core.frames import FACE_TYPES, as_lists
-from fairgaze.core.schema import Columns
+from fairgaze.core.faces import Faces
+from fairgaze.core.schema import FACE_TYPES, UNREADABLE
 from fairgaze.core.settings import Settings
 from fairgaze.decide.blinks import Blink, BlinkFinder
-from fairgaze.detection.measured import as_table, decide_rows
+from fairgaze.decide.rule import decide
 from fairgaze.detection.measuring import measure_blocks
+from fairgaze.detection.rows import joined
 from fairgaze.detection.work import Job, measure_frames
 from fairgaze.io.files import DRAWINGS_MARK, find_files, holds_media, is_video
 from fairgaze.io.output import atomic, refuse_overwriting
+from fairgaze.io.tables.frames import as_lists
 from fairgaze.io.tables.write import STANDARD_OUTPUT, relative_paths, table_writer
-from fairgaze.methods.registry import resolve_settings
+from fairgaze.methods.settings import resolve_settings
 
 MAX_NAMED_UNREADABLE = 10
 # What drawings are saved as; any other suffix becomes the first.
@@ -34,9 +36,9 @@ class Outputs:
 
 
 @dataclass
-class Summary:
+class Tally:
     inputs: int
-    first_rows: Columns = field(default_factory=dict)
+    first_rows: Faces = field(default_factory=Faces)
     statuses: Counter[str] = field(default_factory=Counter)
     gazes: Counter[str] = field(default_factory=Counter)
     """Faces by gaze, or by eye state where that hides the gaze."""
@@ -45,12 +47,13 @@ class Summary:
     blinks: int | None = None
     """None unless there was a video."""
 
-    def add(self, table: Columns) -> None:
+    def add(self, table: Faces) -> None:
         self.first_rows = self.first_rows or table
-        self.statuses.update(table["status"].tolist())
-        self.gazes.update(filter(None, (gaze or eyes for gaze, eyes in zip(table["gaze"], table["eyes"], strict=True))))
-        failed = table["status"] == "unreadable"
-        self.unreadable += zip(table["image"][failed], table["error"][failed], strict=True)
+        self.statuses.update(table.column("status").tolist())
+        pairs = zip(table.column("gaze"), table.column("eyes"), strict=True)
+        self.gazes.update(filter(None, (gaze or eyes for gaze, eyes in pairs)))
+        failed = table.status == UNREADABLE
+        self.unreadable += zip(table.image[failed], table.error[failed], strict=True)
         del self.unreadable[MAX_NAMED_UNREADABLE:]
 
 
@@ -62,7 +65,7 @@ def detect_files(
     *,
     workers: int | None,
     cluster: str | None,
-) -> Summary:
+) -> Tally:
     resolved = resolve_settings(method, settings)
     paths = find_files(inputs)
     videos = any(map(is_video, paths))
@@ -76,25 +79,25 @@ def detect_files(
     blocks = measure_blocks(
         paths, method, [resolved], workers=workers, cluster=cluster, progress=True, drawings=drawings
     )
-    return _write(blocks, resolved, outputs, Summary(len(paths), blinks=0 if videos else None), relative=True)
+    return _write(blocks, resolved, outputs, Tally(len(paths), blinks=0 if videos else None), relative=True)
 
 
 def detect_camera(
     number: int, outputs: Outputs, method: str, settings: str | None, *, stopped: Callable[[float], bool]
-) -> Summary:
+) -> Tally:
     """Record until `stopped`, which is given each frame's time, says so."""
     from fairgaze.io.video import read_camera
 
     resolved = resolve_settings(method, settings)
     name, job = f"camera{number}", Job(method, (resolved,))
 
-    def blocks() -> Generator[Columns, None, None]:
+    def blocks() -> Generator[Faces, None, None]:
         with closing(read_camera(number)) as camera:
             frames = itertools.takewhile(lambda frame: not (frame.time and stopped(frame.time)), camera)
             parts = measure_frames(job, frames, outputs.drawings and outputs.drawings / f"{name}.mp4")
-            yield from (as_table([(name, part)]) for part in parts)
+            yield from (joined([part.faces], image=[name]) for part in parts)
 
-    return _write(blocks(), resolved, outputs, Summary(1, blinks=0), relative=False)
+    return _write(blocks(), resolved, outputs, Tally(1, blinks=0), relative=False)
 
 
 def drawing_paths(paths: Sequence[str], folder: Path) -> dict[str, Path]:
@@ -115,8 +118,8 @@ def drawing_paths(paths: Sequence[str], folder: Path) -> dict[str, Path]:
 
 
 def _write(
-    blocks: Generator[Columns, None, None], settings: Settings, outputs: Outputs, summary: Summary, *, relative: bool
-) -> Summary:
+    blocks: Generator[Faces, None, None], settings: Settings, outputs: Outputs, tally: Tally, *, relative: bool
+) -> Tally:
     def named(images: list[str], table: Path) -> list[str]:
         return relative_paths(images, table) if relative and table != STANDARD_OUTPUT else images
 
@@ -133,19 +136,19 @@ def _write(
         if outputs.drawings:
             _mark_if_new(outputs.drawings)
         for block in blocks:
-            table = decide_rows(block, settings)
-            summary.add(table)
+            table = decide(block, settings)
+            tally.add(table)
             finder.add(table)
             if outputs.table:
                 rows = as_lists(table)
                 write_faces(rows | {"image": named(rows["image"], outputs.table)})
         blinks = finder.finish()
-        if summary.blinks is not None:
-            summary.blinks = len(blinks)
+        if tally.blinks is not None:
+            tally.blinks = len(blinks)
         if outputs.blinks:
             rows = {name: [getattr(blink, name) for blink in blinks] for name in Blink._fields}
             write_blinks(rows | {"image": named(rows["image"], outputs.blinks)})
-    return summary
+    return tally
 
 
 def _refuse_replacing_photos(folder: Path, drawings: Iterable[Path]) -> None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairgaze.core.schema import Columns
+from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import EYE_DISTANCE_IN_BOX_WIDTHS, as_complex, eye_distances, first_positive
 from fairgaze.methods.method import Method
 
 SCAN_SECONDS = 0.45
@@ -48,25 +49,22 @@ class Tracker:
         self._can_follow = type(method).follow is not Method.follow
         self._tracks: dict[int, _Track] = {}
         self._next_number = 0
-        self._previous: Columns = {"face_x": np.empty(0)}
+        self._previous = Faces()
         self._previous_time = 0.0
         self._scanned = self._lost = -math.inf
 
-    def measure(self, picture: np.ndarray, time: float) -> Columns:
-        """The frame's faces with their numbers in `face`, in order of number."""
+    def measure(self, picture: np.ndarray, time: float) -> Faces:
+        """The frame's faces with their `number`, in order of number."""
         faces = self._find(picture, time)
-        if len(faces["face_x"]) < len(self._previous["face_x"]):
+        if len(faces) < len(self._previous):
             self._lost = time
         numbers = self._numbers(faces, picture, time)
         self._previous, self._previous_time = faces, time
-        faces = {**faces, "face": np.array(numbers, np.int64)}
-        if numbers != sorted(numbers):
-            order = np.argsort(numbers)
-            faces = {name: values[order] for name, values in faces.items()}
-        return faces
+        faces = faces.replace(number=numbers)
+        return faces if numbers == sorted(numbers) else faces[np.argsort(numbers)]
 
-    def _find(self, picture: np.ndarray, time: float) -> Columns:
-        expected = len(self._previous["face_x"])
+    def _find(self, picture: np.ndarray, time: float) -> Faces:
+        expected = len(self._previous)
         if not (self._can_follow and expected):
             self._scanned = time
             return self._method.measure(picture)
@@ -74,26 +72,21 @@ class Tracker:
         followed = None
         if next_time - self._scanned <= SCAN_SECONDS and time - self._lost > SEARCH_SECONDS:
             followed = self._method.follow(picture, self._previous)
-            if len(followed["face_x"]) >= expected:
+            if len(followed) >= expected:
                 return followed
         self._scanned = time
         scanned = self._method.measure(picture)
-        if followed is None and len(scanned["face_x"]) >= expected and self._all_stayed(scanned, picture):
+        if followed is None and len(scanned) >= expected and self._all_stayed(scanned, picture):
             return scanned
         # A scan can miss a face that is still there to follow.
-        followed = followed or self._method.follow(picture, self._previous)
-        missed = _missing_from(scanned, followed, picture)
-        if not len(scanned["face_x"]):
-            return followed
-        if not missed.any():
-            return scanned
-        unknown = np.full(len(missed), np.nan)
-        return {name: np.append(values, followed.get(name, unknown)[missed]) for name, values in scanned.items()}
+        if followed is None:
+            followed = self._method.follow(picture, self._previous)
+        return Faces.concatenate([scanned, followed[_missing_from(scanned, followed, picture)]])
 
-    def _all_stayed(self, scanned: Columns, picture: np.ndarray) -> bool:
+    def _all_stayed(self, scanned: Faces, picture: np.ndarray) -> bool:
         return not _missing_from(scanned, self._previous, picture).any()
 
-    def _numbers(self, faces: Columns, picture: np.ndarray, time: float) -> list[int]:
+    def _numbers(self, faces: Faces, picture: np.ndarray, time: float) -> list[int]:
         places = _places(faces, picture)
         oldest = min(time - MEMORY_SECONDS, self._previous_time)  # a long gap between two frames loses nobody
         self._tracks = {number: track for number, track in self._tracks.items() if track.seen >= oldest}
@@ -115,7 +108,7 @@ class Tracker:
         return [numbers[at] for at in range(len(places))]
 
 
-def _missing_from(scanned: Columns, faces: Columns, picture: np.ndarray) -> np.ndarray:
+def _missing_from(scanned: Faces, faces: Faces, picture: np.ndarray) -> np.ndarray:
     """Which of `faces` have no scanned face within an eye distance."""
     found = [position for position, _ in _places(scanned, picture)]
     return np.array(
@@ -123,19 +116,9 @@ def _missing_from(scanned: Columns, faces: Columns, picture: np.ndarray) -> np.n
     )
 
 
-def _places(faces: Columns, picture: np.ndarray) -> list[tuple[complex, float]]:
+def _places(faces: Faces, picture: np.ndarray) -> list[tuple[complex, float]]:
     """Each face's position and rough eye distance, from whatever the method measures."""
-
-    def eye_distance(at: int) -> float:
-        for part in ("eye", "pupil"):
-            names = (f"left_{part}_x", f"left_{part}_y", f"right_{part}_x", f"right_{part}_y")
-            if all(name in faces for name in names):
-                left_x, left_y, right_x, right_y = (faces[name].item(at) for name in names)
-                if (apart := math.hypot(right_x - left_x, right_y - left_y)) > 0:
-                    return apart
-        return min(picture.shape[:2]) / 10
-
-    positions = map(complex, faces["face_x"].tolist(), faces["face_y"].tolist())
-    widths = faces["box_width"].tolist() if "box_width" in faces else [0] * len(faces["face_x"])
-    # The box comes first: it keeps its size when the head turns.
-    return [(here, 0.42 * widths[at] if widths[at] > 0 else eye_distance(at)) for at, here in enumerate(positions)]
+    sizes = (faces.box_xywh[:, 2] * EYE_DISTANCE_IN_BOX_WIDTHS).tolist()  # a box keeps its size when the head turns
+    if not all(size > 0 for size in sizes):
+        sizes = first_positive(np.array(sizes), eye_distances(faces), np.full(len(faces), min(picture.shape[:2]) / 10))
+    return list(zip(as_complex(faces.position).tolist(), map(float, sizes), strict=True))

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
-import numpy as np
 
+from fairgaze.core.faces import Faces
 from fairgaze.core.settings import Settings
 from fairgaze.decide.rule import decide
 from fairgaze.detection.drawing import draw_faces, write_picture
-from fairgaze.detection.measured import Measured, numbered
+from fairgaze.detection.rows import Part, at_least_a_row, joined, picture_rows, unreadable_row
 from fairgaze.detection.tracking import Tracker
 from fairgaze.io.pictures import read_picture
 from fairgaze.io.unreadable import UnreadableError
@@ -53,76 +53,66 @@ class Task(NamedTuple):
     drawing: Path | None = None
 
 
-class Outcome(NamedTuple):
-    parts: list[Measured]
-    digest: bytes | None = None
-    """Of the content that was measured; None if the result is not to be cached."""
-
-
-def measure_tasks(pickled_job: bytes, tasks: list[Task]) -> list[Outcome]:
+def measure_tasks(pickled_job: bytes, tasks: list[Task]) -> list[list[Part]]:
     """What another process is asked to do."""
-    job = unpickled(pickled_job)
-    outcomes = []
-    for task in tasks:
-        before = file_state(task.path)
-        parts = list(measure_file(job, task))
-        outcomes.append(Outcome(parts, digest_to_cache(job, task, before, parts[-1])))
-    return outcomes
+    return [list(measure_file(unpickled(pickled_job), task)) for task in tasks]
 
 
-def measure_file(job: Job, task: Task) -> Generator[Measured, None, None]:
+def measure_file(job: Job, task: Task) -> Generator[Part, None, None]:
     """One part for a picture and several for a video; an `unreadable` one last if the file fails."""
-    method = job.method
+    method, before = job.method, file_state(task.path)
+    digest = content_digest(task.path) if job.cached and task.size > 0 else None
+
+    def cacheable(part: Part) -> Part:
+        is_sound = digest and not part.faces.holds("error") and file_state(task.path) == before
+        return part._replace(digest=digest) if is_sound else part
+
     try:
         if task.is_video:
             from fairgaze.io.video import read_video
 
             with closing(read_video(task.path)) as frames:
-                yield from measure_frames(job, frames, task.drawing)
+                yield from map(cacheable, measure_frames(job, frames, task.drawing))
         else:
             picture = read_picture(task.path)
-            faces = numbered(method.measure(picture))
+            faces = picture_rows(method.measure(picture))
             if task.drawing:
                 write_picture(draw_faces(picture, decide(faces, job.settings[0])), task.drawing)
-            yield Measured.of(faces)
+            yield cacheable(Part(faces))
     except UnreadableError as error:
-        yield Measured.unreadable(error.cause)
+        yield Part(unreadable_row(error.cause))
     except Exception as error:
         if not isinstance(error, MemoryError) and getattr(error, "code", None) != cv2.Error.StsNoMem:
             error.add_note(f"while measuring {task.path}")
             raise
-        yield Measured.unreadable("too large for the free memory")
+        yield Part(unreadable_row("too large for the free memory"))
 
 
-def measure_frames(job: Job, frames: Iterable["VideoFrame"], drawing: Path | None) -> Iterator[Measured]:
+def measure_frames(job: Job, frames: Iterable["VideoFrame"], drawing: Path | None) -> Iterator[Part]:
     from fairgaze.io.video import video_writer
 
     tracker = Tracker(job.method)
-    rows: list[Measured] = []
-    stamps: list[tuple[int, float]] = []
+    waiting: list[tuple[Faces, int, float]] = []
     damage = write = None
 
-    def part(progress: float) -> Measured:
-        whole = Measured.joined(rows)
-        when = np.array(stamps).repeat([each.rows for each in rows], axis=0).T
-        rows.clear()
-        stamps.clear()
-        return Measured(("frame", "time", *whole.names), np.vstack([when, whole.values]), None, progress)
+    def part(progress: float) -> Part:
+        rows, numbers, times = map(list, zip(*waiting, strict=True))
+        waiting.clear()
+        return Part(joined(rows, frame=numbers, time=times), progress)
 
     with ExitStack() as stack:
         try:
             for number, frame in enumerate(frames):
-                if len(rows) == PART_FRAMES:
+                if len(waiting) == PART_FRAMES:
                     yield part(min(frame.progress, 0.999))
-                faces = tracker.measure(frame.picture, frame.time)
-                rows.append(Measured.of(faces))
-                stamps.append((number, frame.time))
+                faces = at_least_a_row(tracker.measure(frame.picture, frame.time))
+                waiting.append((faces, number, frame.time))
                 if drawing:
                     write = write or stack.enter_context(video_writer(drawing))
                     write(frame.time, draw_faces(frame.picture, decide(faces, job.settings[0])))
         except UnreadableError as error:
-            damage = Measured.unreadable(error.cause)
-    if rows:
+            damage = Part(unreadable_row(error.cause))
+    if waiting:
         yield part(0.999 if damage else 1.0)
     if damage:
         yield damage
@@ -150,14 +140,6 @@ def content_digest(path: str) -> bytes | None:
     except OSError:
         return None
     return digest.digest()
-
-
-def digest_to_cache(job: Job, task: Task, before: tuple[int, int, int] | None, last: Measured) -> bytes | None:
-    """The digest of a file that was just measured, unless it failed or the file changed meanwhile."""
-    if not job.cached or last.error:
-        return None
-    digest = content_digest(task.path)
-    return digest if file_state(task.path) == before else None
 
 
 @lru_cache(maxsize=2)

@@ -11,7 +11,8 @@ import cloudpickle
 import cv2
 
 from fairgaze.core.errors import InputError
-from fairgaze.detection.work import Job, Outcome, Task, measure_tasks
+from fairgaze.detection.rows import Part
+from fairgaze.detection.work import Job, Task, measure_tasks
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -25,7 +26,7 @@ class Workers(Protocol):
     def submit(self, tasks: list[Task]) -> Any:
         """Start on the tasks, and return a ticket for `collect`."""
 
-    def collect(self, ticket: Any) -> list[Outcome] | None:
+    def collect(self, ticket: Any) -> list[list[Part]] | None:
         """Wait for the outcomes; None if a worker's death lost them."""
 
     def close(self) -> None: ...
@@ -71,11 +72,11 @@ class Processes:
             self._executor = process_pool(self.count)
             return self._executor.submit(measure_tasks, self._job, tasks)
 
-    def collect(self, ticket: Any) -> list[Outcome] | None:
+    def collect(self, ticket: Any) -> list[list[Part]] | None:
         from loky import BrokenProcessPool
 
         try:
-            outcomes: list[Outcome] = ticket.result()
+            outcomes: list[list[Part]] = ticket.result()
         except BrokenProcessPool:
             return None
         return outcomes

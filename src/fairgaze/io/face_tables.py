@@ -12,12 +12,12 @@ from fairgaze.core.errors import InputError
 from fairgaze.io.datasets.finding import open_source
 from fairgaze.io.tables.checks import POINTS, check_geometry, check_notes, check_whole_points
 from fairgaze.io.tables.cleaning import clean
-from fairgaze.io.tables.spelling import NUMBER_COLUMNS
+from fairgaze.io.tables.spelling import CHOICES, NUMBER_COLUMNS
 from fairgaze.io.tables.table import FaceTable as FaceTable
 
 TableSource = str | os.PathLike[str] | pd.DataFrame
 
-_ANSWERS = (*(name for name in NUMBER_COLUMNS if name not in ("frame", "time", "face")), "eyes", "gaze")
+_ANSWERS = tuple(name for name in (*NUMBER_COLUMNS, *CHOICES) if name not in ("frame", "time", "face", "status"))
 
 
 def read_labels(source: TableSource) -> FaceTable:

@@ -14,17 +14,18 @@ from typing import Any
 import numpy as np
 
 from fairgaze.core.errors import InputError
-from fairgaze.core.schema import BOX, EYE_CENTERS, GAZES, POSITION, PUPILS, Columns
+from fairgaze.core.faces import Faces, is_shut
+from fairgaze.core.geometry import as_xy, locate
+from fairgaze.core.schema import EYE_CENTERS, POSITION, PUPILS, SEEN_IN_OPEN_EYES
 from fairgaze.core.settings import OTHER_DETECTORS
-from fairgaze.io.tables.spelling import NUMBER_COLUMNS, choice, column_name
+from fairgaze.io.tables.spelling import CHOICES, NUMBER_COLUMNS, choice, column_name
 from fairgaze.methods.method import Method
 
-_OURS_TO_FILL = ("image", "frame", "time", "face", "status", "error", "gaze_distance", "gaze_angle")
-_KEYS = (*(name for name in NUMBER_COLUMNS if name not in _OURS_TO_FILL), "eyes", "gaze")
-_EYE_LINE = 0.4  # of a face box's height
+_OURS_TO_FILL = ("image", "frame", "time", "face", "status", "error")
+_KEYS = tuple(name for name in (*NUMBER_COLUMNS, *CHOICES) if name not in _OURS_TO_FILL)
 _calling = threading.RLock()  # few detectors are safe to share among threads, and some share a model with another
 
-Face = dict[str, float]
+Row = dict[str, Any]
 
 
 class Custom(Method):
@@ -33,7 +34,7 @@ class Custom(Method):
     def __init__(self, function: Callable[[np.ndarray], Any], name: str) -> None:
         self._function, self._name = function, name
 
-    def measure(self, picture: np.ndarray) -> Columns:
+    def measure(self, picture: np.ndarray) -> Faces:
         try:
             with _calling:
                 found = self._function(picture.copy())  # it may draw on it
@@ -43,11 +44,14 @@ class Custom(Method):
         except Exception as error:
             raise _failure(self._name, error) from error
         try:
-            faces = [_placed(_face(record)) for record in _records(found) if not _is_faceless(record)]
+            rows = [_conventional(_face(record)) for record in _records(found) if not _is_faceless(record)]
         except ValueError as error:
             raise InputError(f"the method {self._name} returned {error}") from None
-        names = dict.fromkeys([*POSITION, *(name for face in faces for name in face)])
-        return {name: np.array([face.get(name, math.nan) for face in faces], float) for name in names}
+        names = dict.fromkeys([*POSITION, *(name for row in rows for name in row)])
+        faces = Faces.from_columns({name: np.array([row.get(name) for row in rows], object) for name in names})
+        places = locate(faces)
+        faces = faces.replace(position=as_xy(np.where(places.shift == 0, places.point, complex(np.nan, np.nan))))
+        return faces.blanked(is_shut(faces.eyes), *SEEN_IN_OPEN_EYES)
 
 
 def load_custom(spec: Any, name: str) -> Method:
@@ -117,23 +121,16 @@ def _is_faceless(record: Mapping[Any, Any]) -> bool:
     return str(record.get("status")) in ("no_face", "unreadable")
 
 
-def _face(record: Mapping[Any, Any]) -> Face:
-    """Measurements are numbers, so the method's own decisions travel as scores of 0 or 1 and as a code."""
-    face: Face = {}
-    decided: Face = {}
+def _face(record: Mapping[Any, Any]) -> Row:
+    face: Row = {}
     for key, value in record.items():
         name = key if key in _KEYS else column_name(key)
         if name in _OURS_TO_FILL or value is None:
             continue
         if name not in _KEYS:
             raise ValueError(f"the unknown key {key!r}; the keys are {', '.join(_KEYS)}")
-        if name not in ("eyes", "gaze"):
-            face[name] = _number(name, value)
-        elif (word := _word(name, value)) and name == "gaze":
-            decided["gaze_code"] = GAZES.index(word)
-        elif word:
-            decided |= {"closed_score": word == "closed", "hidden_score": word == "hidden"}
-    return face | decided
+        face[name] = _word(name, value) if name in CHOICES else _number(name, value)
+    return face
 
 
 def _word(name: str, value: Any) -> str | None:
@@ -153,8 +150,8 @@ def _number(name: str, value: Any) -> float:
     return number
 
 
-def _placed(face: Face) -> Face:
-    """The face in the table's conventions: pixels, the viewer's left and right, and a position."""
+def _conventional(face: Row) -> Row:
+    """The face in the table's conventions: pixels, and the viewer's left and right."""
 
     def known(*names: str) -> bool:
         return not any(math.isnan(face.get(name, math.nan)) for name in names)
@@ -170,11 +167,4 @@ def _placed(face: Face) -> Face:
         other = {"left": "right", "right": "left"}
         parts = {name: name.partition("_") for name in face}
         face = {other.get(side, side) + mark + rest: face[name] for name, (side, mark, rest) in parts.items()}
-    if known(*POSITION):
-        return face
-    if pair:
-        return face | {"face_x": (face[pair[0]] + face[pair[2]]) / 2, "face_y": (face[pair[1]] + face[pair[3]]) / 2}
-    if known(*BOX):
-        left, top, width, height = (face[name] for name in BOX)
-        return face | {"face_x": left + width / 2, "face_y": top + _EYE_LINE * height}
     return face

@@ -11,9 +11,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from fairgaze.core.schema import PUPILS, Columns
+from fairgaze.core.faces import Faces
 from fairgaze.core.settings import Settings
-from fairgaze.methods.eye_geometry import as_columns, box_columns, eye_columns
+from fairgaze.methods.eye_geometry import from_outlines
 from fairgaze.methods.method import Method
 from fairgaze.methods.model_files import FACE_LANDMARKER, import_extra, model_path
 
@@ -36,14 +36,11 @@ class MediaPipe(Method):
         # A landmarker serves one thread at a time.
         self._idle = deque([new_landmarker(self._model, num_faces=MAX_FACES)])
 
-    def measure(self, picture: np.ndarray) -> Columns:
+    def measure(self, picture: np.ndarray) -> Faces:
         points = self._landmarks(picture) * picture.shape[1::-1] - 0.5
         corners = points.min(axis=1)
-        return {
-            **box_columns(np.hstack([corners, points.max(axis=1) - corners])),
-            **eye_columns(points[:, OUTLINES]),
-            **as_columns(PUPILS, points[:, IRIS_CENTERS]),
-        }
+        boxes = np.hstack([corners, points.max(axis=1) - corners])
+        return from_outlines(points[:, OUTLINES]).replace(box_xywh=boxes, pupils=points[:, IRIS_CENTERS])
 
     def _landmarks(self, picture: np.ndarray) -> np.ndarray:
         """(face, point, xy) as shares of the picture's width and height."""

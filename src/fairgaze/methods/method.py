@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from fairgaze.core.schema import Columns
+from fairgaze.core.faces import Faces
 from fairgaze.core.settings import Settings
 
 
@@ -15,12 +15,12 @@ class Method(ABC):
     defaults: ClassVar[Settings]
 
     @abstractmethod
-    def measure(self, picture: np.ndarray) -> Columns:
-        """Float columns of the face table, one row a face, for an upright, contiguous (height, width, 3) RGB uint8.
+    def measure(self, picture: np.ndarray) -> Faces:
+        """The faces in an upright, contiguous (height, width, 3) RGB uint8.
 
-        `face_x` and `face_y` are required. Pupils are given even under a lid: deciding blanks them.
+        `position` is required. Pupils are given even under a lid: deciding blanks them.
         """
 
-    def follow(self, picture: np.ndarray, previous: Columns) -> Columns:
+    def follow(self, picture: np.ndarray, previous: Faces) -> Faces:
         """Measure the faces of a video's previous frame again; a method that can skip the search overrides this."""
         return self.measure(picture)

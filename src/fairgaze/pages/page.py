@@ -23,7 +23,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = ("cause_name", "count", "decimal", "listed", "percent", "points", "p_value", "span", "stage_name")
+    filters = ("count", "decimal", "listed", "percent", "points", "p_value", "span")
     environment.filters |= {name: getattr(words, name) for name in filters}
     environment.globals |= {"version": __version__, "Axis": charts.Axis}
     return environment

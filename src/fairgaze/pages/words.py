@@ -4,20 +4,6 @@ import math
 from collections.abc import Iterable
 
 NO_VALUE = "–"
-_STAGE_NAMES = {
-    "face": "Face found",
-    "eyes": "Eye state",
-    "pupil": "Pupil position",
-    "eye_center": "Eye centre",
-    "gaze": "Gaze direction",
-}
-_CAUSE_NAMES = {
-    "face": "Face not found",
-    "eyes": "Eye state misread",
-    "pupil": "Pupil misplaced",
-    "eye_center": "Eye centre misplaced",
-    "decision": "Gaze decision wrong",
-}
 
 
 def count(number: float, noun: str = "", plural: str = "") -> str:
@@ -54,14 +40,6 @@ def span(low: float, high: float) -> str:
 
 def p_value(p: float) -> str:
     return NO_VALUE if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def stage_name(stage: str) -> str:
-    return _STAGE_NAMES[stage]
-
-
-def cause_name(cause: str) -> str:
-    return _CAUSE_NAMES[cause]
 
 
 def listed(names: Iterable[str], last: str = "and") -> str:

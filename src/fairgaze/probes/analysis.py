@@ -34,13 +34,6 @@ _PHRASES = {
     "resolution": "{} between the eyes",
 }
 _WORDS = {"top": "up", "bottom": "down", "slight": "slightly", "32px": "32 px", "16px": "16 px"}
-_STAGE_PHRASES = {
-    "face": "faces found",
-    "eyes": "eye state",
-    "pupil": "pupil position",
-    "eye_center": "eye centres",
-    "gaze": "gaze direction",
-}
 _FINDINGS_A_METHOD = 3
 
 
@@ -115,7 +108,9 @@ def _finding(method: str, costs: pd.DataFrame) -> str:
 
 
 def _amount(row: dict) -> str:
-    return f"{points(row['cost'])} points of {_STAGE_PHRASES[row['stage']]} ({span(row['ci_low'], row['ci_high'])})"
+    return (
+        f"{points(row['cost'])} points of {STAGES[row['stage']].title.lower()} ({span(row['ci_low'], row['ci_high'])})"
+    )
 
 
 def _grid(costs: pd.DataFrame) -> dict[str, Any]:
@@ -124,7 +119,7 @@ def _grid(costs: pd.DataFrame) -> dict[str, Any]:
     for row in costs.to_dict("records"):
         lines.setdefault(row["factor"], {}).setdefault(row["change"], {})[row["stage"]] = row
     fullest = costs.sort_values("n", kind="stable").drop_duplicates("stage", keep="last").set_index("stage")
-    stages = [stage for stage in ("pupil", "gaze", "eyes", "face", "eye_center") if stage in fullest.index]
+    stages = sorted(fullest.index, key=lambda stage: (stage != "pupil", -STAGES[stage].finality))
     return {
         "stages": stages,
         "plain": fullest["plain_accuracy"].to_dict(),

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
-import pandas as pd
 
-from fairgaze.core.schema import CONFIDENCES
-from fairgaze.decide.eyes import CLOSED, HIDDEN, eye_state_codes
+from fairgaze.core.faces import Faces
+from fairgaze.core.schema import CLOSED, HIDDEN
+from fairgaze.decide.eyes import eye_states
 from fairgaze.io.pictures import read_picture
 from fairgaze.methods.eye_geometry import in_picture
-from fairgaze.methods.registry import default_settings, load_method
+from fairgaze.methods.registry import load_method
 from fairgaze.probes.render.anatomy import eye_distance, head_turn
 from fairgaze.probes.render.camera import shrink
 from fairgaze.scoring.matching import UNMATCHED, match_faces
@@ -72,11 +72,11 @@ def portrait(source: Source) -> tuple[np.ndarray, np.ndarray]:
 def _find_outlines(picture: np.ndarray, place: dict) -> np.ndarray:
     method = cast("Default", load_method("default"))
     faces = method.measure(picture)
-    found = pd.DataFrame(faces)
-    chosen = int(match_faces(pd.DataFrame([place]), np.zeros(1, int), found, np.zeros(len(found), int))[0])
+    meant = Faces.from_columns({name: [value] for name, value in place.items()}) if place else Faces(1)
+    chosen = int(match_faces(meant, np.zeros(1, int), faces, np.zeros(len(faces), int))[0])
     if chosen == UNMATCHED:
         raise UnsuitableError("no face found")
-    state = eye_state_codes(faces, default_settings("default"))[chosen]
+    state = eye_states(faces, method.defaults)[chosen]
     outlines = method.outlines(picture)[chosen]
     distance = eye_distance(outlines)
     flaws = {
@@ -85,8 +85,8 @@ def _find_outlines(picture: np.ndarray, place: dict) -> np.ndarray:
         "eyes closed": state == CLOSED,
         "an eye outside the picture": not in_picture(outlines, picture).all(),
         # In full profile the far eye's outline is a guess, and may be as wide as the near one's.
-        "head turned aside": head_turn(outlines) > MOST_TURN or distance < _PROFILE * faces["box_height"][chosen],
-        "an eye unclear": min(faces[name][chosen] for name in CONFIDENCES) < _LEAST_CONFIDENCE,
+        "head turned aside": head_turn(outlines) > MOST_TURN or distance < _PROFILE * faces.box_xywh[chosen, 3],
+        "an eye unclear": faces.pupil_confidences[chosen].min() < _LEAST_CONFIDENCE,
     }
     for reason, applies in flaws.items():
         if applies:

@@ -9,31 +9,41 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
-from fairgaze.core.schema import BOX, EYE_CENTERS, FACE_TABLE, POSITION, PUPILS
+from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import locate
+from fairgaze.core.schema import FIELDS, NO_FACE, UNREADABLE
 from fairgaze.core.settings import Settings
 from fairgaze.io.face_tables import FaceTable, TableSource, read_labels, read_predictions
 from fairgaze.io.tables.checks import check_inside_pictures
 from fairgaze.methods.registry import MethodSpec, method_name
 from fairgaze.pages.words import count
-from fairgaze.scoring.faces import numbers
-from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, locate, match_faces
+from fairgaze.scoring.answers import Answers, answer, answer_as_stated, without_decisions
+from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
 from fairgaze.scoring.pictures import SharedPictures, number_pictures, with_frames
 
-_NOT_FACES = ("no_face", "unreadable")
-_ANSWERS = {*FACE_TABLE, "eye_distance", "gaze_code"} - {"image", "frame", "time", "error"}
-_LABELS_OF_A_FACE = (*POSITION, *BOX, *PUPILS, *EYE_CENTERS, "eyes", "gaze", "gaze_yaw", "gaze_pitch")
+_ABOUT_THE_ROW = ("image", "frame", "time", "number", "status", "error")  # and not about a face
 NO_LABEL_NEAR, PICTURE_NOT_LABELLED = "no label near it", "its picture has no labels"
 
 
 @dataclass(frozen=True)
 class Matched:
     name: str
-    rows: pd.DataFrame  # undecided, in the labels' order; empty where the face was lost
-    found: np.ndarray
+    faces: Faces  # undecided, in the labels' order; a lost face has the status no_face
     unreadable: dict[str, str]  # the cause, for each picture that could not be measured
     unmatched: pd.DataFrame  # the detector's rows that no label took: image, line, frame, face_x, face_y, reason
     notes: list[str]
     sources: tuple[Path, ...] = ()
+    is_table: bool = False  # another program's predictions, and not a method that was run here
+
+    def to_decide(self, settings: Settings) -> Faces:
+        """The faces as settings that the user gave are to decide them: they overrule a table, but not a method."""
+        return without_decisions(self.faces, settings) if self.is_table else self.faces
+
+    def answers(self, settings: Settings, *, given: bool) -> Answers:
+        """`given` says that the settings are the user's choice, and not mere defaults."""
+        if self.is_table and not given:
+            return answer_as_stated(self.faces, settings)
+        return answer(self.to_decide(settings), settings)
 
 
 def load_labels(source: TableSource) -> tuple[FaceTable, list[str]]:
@@ -41,12 +51,12 @@ def load_labels(source: TableSource) -> tuple[FaceTable, list[str]]:
     labels = read_labels(source)
     notes = list(labels.notes)
     if "status" in labels.rows:
-        described = labels.rows[[name for name in _LABELS_OF_A_FACE if name in labels.rows]].notna().any(axis=1)
-        keep = (described | ~labels.rows["status"].isin(_NOT_FACES)).to_numpy()
+        described = [labels.faces.knows(name) for name in FIELDS if name not in _ABOUT_THE_ROW]
+        keep = labels.faces.found | np.any(described, axis=0)
         if not keep.all():
             notes.append(
                 f"Left out: {count((~keep).sum(), 'row')} of the labels with the status no_face or unreadable and no "
-                f"face described (first: {place(labels, keep.argmin())}). Clear the status to count one as a face."
+                f"face described (first: {labels.place(keep.argmin())}). Clear the status to count one as a face."
             )
             labels = replace(labels, rows=labels.rows[keep].reset_index(drop=True), lines=labels.lines[keep])
     if labels.rows.empty:
@@ -70,17 +80,17 @@ def measure_labelled(
     check_inside_pictures(labels)
     label_pictures, paths = pd.factorize(labels.paths)
     rows = measure_files(list(paths), method, settings, workers=workers, cluster=cluster, progress=progress)
-    failed = (rows["status"] == "unreadable").to_numpy()
-    unreadable = dict(zip(rows["image"][failed], rows["error"][failed], strict=True))
+    failed = rows.status == UNREADABLE
+    unreadable = dict(zip(rows.image[failed], rows.error[failed], strict=True))
     if failed.all():
         raise InputError(
             f"{labels.name}: none of its {count(len(paths), 'picture')} can be read; paths are relative to the table's "
             f"own folder. The first leads to {_with_cause(paths[0], unreadable[paths[0]])}"
         )
-    pictures = SharedPictures(label_pictures, paths.get_indexer(pd.Index(rows["image"])), "")
+    pictures = SharedPictures(label_pictures, paths.get_indexer(pd.Index(rows.image)), "")
     matched = _line_up(name or method_name(method), labels, rows, pictures, None)
     if unreadable:
-        lost = (labels.paths.isin(list(unreadable)).to_numpy() & ~matched.found).sum()
+        lost = (labels.paths.isin(list(unreadable)).to_numpy() & ~matched.faces.found).sum()
         matched.notes.insert(
             0,
             f"{count(len(unreadable), 'picture')} could not be read; {count(lost, 'labelled face')} in them "
@@ -104,12 +114,12 @@ def match_predictions(labels: FaceTable, source: TableSource, name: str = "predi
         )
     if pictures.how:
         _refuse_namesakes(labels, predictions, pictures)
-    matched = _line_up(name, labels, predictions.rows, pictures, predictions.lines)
-    if not matched.found.all() and (matched.unmatched["reason"] == NO_LABEL_NEAR).sum() > len(labels.rows) / 4:
+    matched = _line_up(name, labels, predictions.faces, pictures, predictions)
+    if not matched.faces.found.all() and (matched.unmatched["reason"] == NO_LABEL_NEAR).sum() > len(labels.rows) / 4:
         check_inside_pictures(labels)  # if the pictures are here, they may name the cause
     if pictures.how:
         matched.notes.append(f"{name}: its pictures were paired with the labels' {pictures.how}.")
-    return replace(matched, sources=predictions.sources)
+    return replace(matched, sources=predictions.sources, is_table=True)
 
 
 def _refuse_namesakes(labels: FaceTable, predictions: FaceTable, pictures: SharedPictures) -> None:
@@ -123,39 +133,37 @@ def _refuse_namesakes(labels: FaceTable, predictions: FaceTable, pictures: Share
         raise predictions.fault(row, f"{theirs} is not the labelled picture {ours}, though it has the same name")
 
 
-def _line_up(
-    name: str, labels: FaceTable, rows: pd.DataFrame, pictures: SharedPictures, lines: np.ndarray | None
-) -> Matched:
-    is_face = ~rows["status"].isin(_NOT_FACES).to_numpy()
-    failed = (rows["status"] == "unreadable").to_numpy()
-    frames = numbers(rows, "frame")
+def _line_up(name: str, labels: FaceTable, rows: Faces, pictures: SharedPictures, table: FaceTable | None) -> Matched:
+    """`table` is where the rows were read; None if they were measured here."""
+    is_face, failed, frames = rows.found, rows.status == UNREADABLE, rows.frame
     try:
         # A video's row for its damage, or for having no face at all, need not name a frame.
         known_frames = np.where(is_face, frames, np.nan_to_num(frames))
-        label_pictures, row_pictures = with_frames(pictures, numbers(labels.rows, "frame"), known_frames)
-        matches = match_faces(labels.rows, label_pictures, rows, np.where(is_face, row_pictures, UNMATCHED))
+        label_pictures, row_pictures = with_frames(pictures, labels.faces.frame, known_frames)
+        matches = match_faces(labels.faces, label_pictures, rows, np.where(is_face, row_pictures, UNMATCHED))
     except UnmatchableError as error:
         raise _at_label(labels, error) from None
     found = matches != UNMATCHED
 
     unlabelled = row_pictures == UNMATCHED
     # A method measures a video whole, and its unlabelled frames are no news.
-    spare = is_face & ~unlabelled if lines is None else is_face | unlabelled
+    spare = is_face & ~unlabelled if table is None else is_face | unlabelled
     spare[matches[found]] = False
-    strays = rows[spare]
-    middles = locate(strays).point
+    middles = locate(rows[spare]).point
+    if table is None:  # the method was given absolute paths, which a report should not pass on
+        images = labels.rows["image"].groupby(pictures.labels).first().array[pictures.predictions[spare]]
+    else:
+        images = table.rows["image"].array[spare]
     unmatched = pd.DataFrame(
         {
-            "image": strays["image"].array,
-            "line": np.nan if lines is None else lines[spare],
+            "image": images,
+            "line": np.nan if table is None else table.lines[spare],
             "frame": frames[spare],
             "face_x": middles.real,
             "face_y": middles.imag,
             "reason": pd.array([NO_LABEL_NEAR, PICTURE_NOT_LABELLED]).take(unlabelled[spare].astype(int)),
         }
     )
-    if lines is None:  # the method was given absolute paths, which a report should not pass on
-        unmatched["image"] = labels.rows["image"].groupby(pictures.labels).first().array[pictures.predictions[spare]]
 
     notes = _notes_on_unmatched(name, unmatched, found)
     unread = np.isin(pictures.labels, pictures.predictions[failed]) & ~found
@@ -163,14 +171,13 @@ def _line_up(
         first, what = absent.argmax(), "frame" if "frame" in labels.rows else "picture"
         notes.append(
             f"{name} has no row for the {what} of {count(absent.sum(), 'labelled face')}, counted as missed "
-            f"(first: {labels.rows['image'].iloc[first]}, {place(labels, first)} of the labels)."
+            f"(first: {labels.rows['image'].iloc[first]}, {labels.place(first)} of the labels)."
         )
-    if lines is not None and unread.any():
+    if table is not None and unread.any():
         notes.append(f"{name} could not read the picture of {count(unread.sum(), 'labelled face')}, counted as missed.")
 
-    kept = [column for column in rows if str(column).partition("@")[0] in _ANSWERS]  # @: a pupil for each b and c
-    lined_up = rows[kept].reset_index(drop=True).reindex(matches).reset_index(drop=True)
-    return Matched(name, lined_up, found, {}, unmatched, notes)
+    lined_up = rows.without("image", "error")[matches].blanked(~found)
+    return Matched(name, lined_up.replace(status=np.where(found, lined_up.status, NO_FACE)), {}, unmatched, notes)
 
 
 def _notes_on_unmatched(name: str, unmatched: pd.DataFrame, found: np.ndarray) -> list[str]:
@@ -186,10 +193,6 @@ def _notes_on_unmatched(name: str, unmatched: pd.DataFrame, found: np.ndarray) -
     if others := reasons.get(PICTURE_NOT_LABELLED, 0):
         notes.append(f"{name}: {count(others, 'row')} matched nothing, being for a picture or frame without labels.")
     return notes
-
-
-def place(table: FaceTable, row: int | np.integer) -> str:
-    return f"{table.unit} {table.lines[row]}"
 
 
 def _with_cause(path: str, cause: str) -> str:

@@ -1,20 +1,18 @@
 """Pairs each label with at most one detection of its picture, and each detection with at most one label."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from fairgaze.scoring.faces import both_eyes, first_positive, numbers, points
+from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import Places, first_positive, locate
 
 UNMATCHED = -1
-REACH = 0.6  # eye distances
+MAX_DISTANCE = 0.6  # eye distances
 MAX_FACES_IN_PICTURE = 3000
 _PAIRS_AT_ONCE = 1_000_000
 _LABELS_SOLVED_AT_ONCE = 48
-# Rough proportions of a face, for tables that give neither its eye points nor its eye distance.
-_EYE_DISTANCE_IN_BOX_WIDTHS, _EYE_LINE_IN_BOX_HEIGHTS, _EYE_DISTANCE_IN_EYE_WIDTHS = 0.42, 0.4, 2.2
 
 
 class UnmatchableError(Exception):
@@ -25,49 +23,14 @@ class UnmatchableError(Exception):
         self.row = row
 
 
-@dataclass(frozen=True)
-class Places:
-    """The point between a face's eyes is `point + lean * size`; `lean` is 0 unless only one eye is known."""
-
-    point: np.ndarray
-    lean: np.ndarray
-    eye_distance: np.ndarray
-    size: np.ndarray  # the eye distance, else an estimate of it
-
-
-def locate(rows: pd.DataFrame) -> Places:
-    centers, pupils = both_eyes(rows, "eye"), both_eyes(rows, "pupil")
-    width, height = numbers(rows, "box_width"), numbers(rows, "box_height")
-    point, lean = points(rows, "face"), np.zeros(len(rows), np.float32)
-    choices = (
-        (lambda: (centers[:, 0] + centers[:, 1]) / 2, 0),
-        (lambda: (pupils[:, 0] + pupils[:, 1]) / 2, 0),
-        *((lambda pair=pair: pair[:, 0], 0.5) for pair in (centers, pupils)),
-        *((lambda pair=pair: pair[:, 1], -0.5) for pair in (centers, pupils)),
-        (lambda: points(rows, "box") + width / 2 + 1j * height * _EYE_LINE_IN_BOX_HEIGHTS, 0),
-    )
-    for choice, side in choices:
-        unknown = np.isnan(point)
-        if not unknown.any():
-            break
-        point[unknown], lean[unknown] = choice()[unknown], side
-    eye_distance = first_positive(
-        numbers(rows, "eye_distance"), *(np.abs(pair[:, 1] - pair[:, 0]) for pair in (centers, pupils))
-    )
-    size = first_positive(
-        eye_distance, width * _EYE_DISTANCE_IN_BOX_WIDTHS, numbers(rows, "eye_width") * _EYE_DISTANCE_IN_EYE_WIDTHS
-    )
-    return Places(point, lean, eye_distance, size)
-
-
 def match_faces(
-    labels: pd.DataFrame, label_pictures: np.ndarray, detections: pd.DataFrame, detection_pictures: np.ndarray
+    labels: Faces, label_pictures: np.ndarray, detections: Faces, detection_pictures: np.ndarray
 ) -> np.ndarray:
     """For each label, the position of its detection, or UNMATCHED.
 
     Pictures (or video frames) are numbered from 0; a detection whose number is negative takes no part. As many labels
-    as possible get a detection within REACH, at the least total distance. A label with no position then takes the
-    largest face left.
+    as possible get a detection within MAX_DISTANCE, at the least total distance. A label with no position then takes
+    the largest face left.
     """
     pictures = int(max(label_pictures.max(initial=0), detection_pictures.max(initial=0))) + 1
     in_picture = np.bincount(label_pictures, minlength=pictures)
@@ -85,9 +48,9 @@ def match_faces(
         size = first_positive(
             truth.eye_distance[label], answer.eye_distance[detection], truth.size[label], answer.size[detection]
         )
-        lean = (truth.lean[label] - answer.lean[detection]) * np.nan_to_num(size)
-        distance = np.abs(truth.point[label] - answer.point[detection] + lean)
-        near = ~(distance > REACH * size + 1e-9)  # with no size on either side, any distance will do
+        shift = (truth.shift[label] - answer.shift[detection]) * np.nan_to_num(size)
+        distance = np.abs(truth.point[label] - answer.point[detection] + shift)
+        near = ~(distance > MAX_DISTANCE * size + 1e-9)  # with no size on either side, any distance will do
         cost = np.where(np.isnan(size), distance / (distance + 1000), distance / size)
         _assign(matches, label[near], detection[near], cost[near], label_pictures)
 
@@ -145,15 +108,15 @@ def _assign(
         matches[labels[rows[real]]] = detections[columns[real]]
 
 
-def _side(rows: pd.DataFrame, pictures: np.ndarray, places: Places) -> pd.DataFrame:
+def _side(rows: Faces, pictures: np.ndarray, places: Places) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "row": np.arange(len(rows)),
             "picture": pictures,
             "placed": ~np.isnan(places.point),
             "size": places.size,
-            "face": numbers(rows, "face"),
-            "score": numbers(rows, "score"),
+            "face": rows.number,
+            "score": rows.score,
         }
     )
 

@@ -7,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from fairgaze.core.errors import InputError
-from fairgaze.decide.eyes import OPEN
-from fairgaze.scoring.faces import FaceArrays, first_positive
+from fairgaze.core.faces import Faces, is_shut
+from fairgaze.core.geometry import first_positive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +17,7 @@ class Protocol:
 
     name: ClassVar[str] = "default"
     unit: ClassVar[str] = "eye distances"  # of the tolerance
+    left_out: ClassVar[str] = "labelled only in degrees, which it does not give"  # why a face may go unscored
     signed_bias: ClassVar[bool] = False  # tuning's loss: privileged less unprivileged, in place of best less worst
     paper_tests: ClassVar[bool] = False  # run the papers' two bootstrap tests beside each verdict
 
@@ -32,13 +33,13 @@ class Protocol:
         if not 0 < self.angle_tolerance <= 180:
             raise InputError(f"the angle tolerance must be above 0 and at most 180°; got {self.angle_tolerance:g}")
 
-    def allowed_error(self, labels: FaceArrays, answers: FaceArrays, eye_distance: np.ndarray) -> np.ndarray:
+    def allowed_error(self, labels: Faces, answers: Faces, eye_distance: np.ndarray) -> np.ndarray:
         """How many pixels a pupil or an eye centre may be off."""
         return self.tolerance * eye_distance
 
-    def counted(self, stage: str, answers: FaceArrays) -> np.ndarray:
-        """Which faces are in a stage's denominator, if they have its label."""
-        return np.ones_like(answers.found)
+    def kept(self, answers: Faces, *, shut_too: bool = False) -> np.ndarray:
+        """Which faces stay in the denominators after the search for faces; `shut_too` is for the eye state's."""
+        return np.ones(len(answers), bool)
 
     def privileged(self, groups: Sequence[str]) -> str | None:
         """The reference group where the user names none; None takes the largest."""
@@ -57,13 +58,14 @@ class PaperProtocol(Protocol):
 
     name: ClassVar[str] = "paper"
     unit: ClassVar[str] = "× the face's area"
+    left_out: ClassVar[str] = "by the paper protocol, as lost or blinking"
     signed_bias: ClassVar[bool] = True
     paper_tests: ClassVar[bool] = True
 
     tolerance: float = 0.0001
 
-    def allowed_error(self, labels: FaceArrays, answers: FaceArrays, eye_distance: np.ndarray) -> np.ndarray:
-        area = first_positive(answers.box_area, labels.box_area)
+    def allowed_error(self, labels: Faces, answers: Faces, eye_distance: np.ndarray) -> np.ndarray:
+        area = first_positive(*(side.box_xywh[:, 2] * side.box_xywh[:, 3] for side in (answers, labels)))
         if np.isnan(area[answers.found & ~np.isnan(eye_distance)]).any():
             raise InputError(
                 "the paper protocol takes its tolerance from the face's area, so the predictions or the labels "
@@ -71,10 +73,8 @@ class PaperProtocol(Protocol):
             )
         return self.tolerance * area
 
-    def counted(self, stage: str, answers: FaceArrays) -> np.ndarray:
-        if stage == "face":
-            return np.ones_like(answers.found)
-        return answers.found if stage == "eyes" else answers.found & (answers.eyes <= OPEN)
+    def kept(self, answers: Faces, *, shut_too: bool = False) -> np.ndarray:
+        return answers.found & (shut_too | ~is_shut(answers.eyes))
 
     def privileged(self, groups: Sequence[str]) -> str | None:
         return next((group for group in groups if group.casefold() in ("male", "m", "man", "men")), None)

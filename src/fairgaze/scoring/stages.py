@@ -1,87 +1,211 @@
-"""Whether each face is right at each stage. An outcome is 1 (hit), 0 (miss) or NaN (the stage doesn't count it)."""
+"""The stages at which a detector is scored, in order. A new stage is one more `Stage` in `STAGES`."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from fairgaze.decide.eyes import OPEN, UNKNOWN
-from fairgaze.scoring.faces import FaceArrays, any_point, first_positive
+from fairgaze.core.faces import Faces, is_shut
+from fairgaze.core.geometry import as_complex, eye_distances, first_positive
+from fairgaze.core.schema import FIELDS, OPEN, UNKNOWN
 from fairgaze.scoring.protocol import Protocol
 
-STAGES = ("face", "eyes", "pupil", "eye_center", "gaze")
-POINT_STAGES = {"pupil": "pupils", "eye_center": "eye_centers"}
 ROUNDING = 1e-9  # keeps an error of exactly the tolerance a hit
 
 
-def has_label(stage: str, labels: FaceArrays) -> np.ndarray:
-    if stage in POINT_STAGES:
-        return any_point(getattr(labels, POINT_STAGES[stage]))
-    if stage == "gaze":
-        return (labels.gaze != UNKNOWN) | _has_angles(labels)
-    return labels.found if stage == "face" else labels.eyes != UNKNOWN
+class Errors(NamedTuple):
+    """How far off each answer is, at a stage that has a tolerance."""
+
+    measured: np.ndarray  # which faces are judged by it
+    size: np.ndarray  # in eye distances or degrees; NaN without an answer
+    excess: np.ndarray  # the error over what is allowed: a hit up to 1
+    tolerance: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stage(ABC):
+    name: str
+    field: str  # of the schema
+    title: str
+    deed: str  # completes "the detector ..."
+    fault_title: str  # when a wrong final answer is charged to this stage
+    faults: str  # completes "the gap comes from ..."
+    finality: int  # the scored stage with the highest is the answer that users get
+    cause: str  # what tables call such a fault
+
+    @property
+    def needs_open_eyes(self) -> bool:
+        return FIELDS[self.field].needs_open_eyes
+
+    def is_given(self, faces: Faces) -> np.ndarray:
+        """Which labels, or answers, say anything about this stage."""
+        return faces.knows(self.field)
+
+    def counted(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        """The denominator."""
+        return self.is_given(labels) & protocol.kept(answers, shut_too=self.field == "eyes")
+
+    @abstractmethod
+    def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray: ...
+
+    def errors(self, labels: Faces, answers: Faces, protocol: Protocol) -> Errors | None:
+        return None
+
+
+class FaceStage(Stage):
+    def is_given(self, faces: Faces) -> np.ndarray:
+        return np.ones(len(faces), bool)
+
+    def counted(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        return self.is_given(labels)
+
+    def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        return answers.found
+
+
+class ChoiceStage(Stage):
+    """Right if the answer is the label's word."""
+
+    def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        return getattr(answers, self.field) == getattr(labels, self.field)
+
+
+class PointStage(Stage):
+    """Right if the worse labelled eye is within the tolerance."""
+
+    def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        return self.errors(labels, answers, protocol).excess <= 1
+
+    def errors(self, labels: Faces, answers: Faces, protocol: Protocol) -> Errors:
+        pixels, eye_distance = self.pixel_errors(labels, answers)
+        excess = (pixels - ROUNDING) / protocol.allowed_error(labels, answers, eye_distance)
+        return Errors(self.is_given(labels), pixels / eye_distance, excess, protocol.tolerance)
+
+    def pixel_errors(self, labels: Faces, answers: Faces) -> tuple[np.ndarray, np.ndarray]:
+        """The worse labelled eye's error (NaN if one has no answer), and the eye distance to judge it by."""
+        truth, answer = getattr(labels, self.field), getattr(answers, self.field)
+        left, right = np.where(np.isnan(as_complex(truth)), 0, np.abs(as_complex(answer) - as_complex(truth))).T
+        worse = np.where(self.is_given(labels), np.maximum(left, right), np.nan)
+        return worse, first_positive(eye_distances(labels, truth), eye_distances(answers, answer))
+
+
+class GazeStage(ChoiceStage):
+    """By the named direction or, where the label has only degrees or the protocol prefers them, by the angle."""
+
+    def is_given(self, faces: Faces) -> np.ndarray:
+        return faces.knows("gaze") | faces.knows("gaze_yaw_pitch")
+
+    def counted(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        counted = super().counted(labels, answers, protocol)
+        only_names = answers.knows("gaze").any() and not answers.knows("gaze_yaw_pitch").any()
+        return counted & labels.knows("gaze") if only_names else counted  # a name can't be judged in degrees
+
+    def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        named = super().hits(labels, answers, protocol)
+        errors = self.errors(labels, answers, protocol)
+        return named if errors is None else np.where(errors.measured, errors.excess <= 1, named)
+
+    def errors(self, labels: Faces, answers: Faces, protocol: Protocol) -> Errors | None:
+        if not labels.knows("gaze_yaw_pitch").any():
+            return None
+        degrees = angle_between(labels.gaze_yaw_pitch, answers.gaze_yaw_pitch)
+        by_angle, allowed = self.by_angle(labels, answers, protocol), protocol.angle_tolerance
+        return Errors(by_angle, degrees, (degrees - ROUNDING) / allowed, allowed)
+
+    def by_angle(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        preferred = protocol.prefer_angles and answers.knows("gaze_yaw_pitch").any()
+        return labels.knows("gaze_yaw_pitch") & (preferred | ~labels.knows("gaze"))
+
+
+FACE = FaceStage(
+    name="face",
+    field="position",
+    title="Face found",
+    deed="finds the face",
+    cause="face",
+    fault_title="Face not found",
+    faults="faces that are not found",
+    finality=0,
+)
+EYES = ChoiceStage(
+    name="eyes",
+    field="eyes",
+    title="Eye state",
+    deed="reads the eyes' state correctly",
+    cause="eyes",
+    fault_title="Eye state misread",
+    faults="eyes wrongly called open, closed or hidden",
+    finality=1,
+)
+PUPIL = PointStage(
+    name="pupil",
+    field="pupils",
+    title="Pupil position",
+    deed="places the pupils correctly",
+    cause="pupil",
+    fault_title="Pupil misplaced",
+    faults="misplaced pupils",
+    finality=3,
+)
+EYE_CENTER = PointStage(
+    name="eye_center",
+    field="eye_centers",
+    title="Eye centre",
+    deed="places the eye centres correctly",
+    cause="eye_center",
+    fault_title="Eye centre misplaced",
+    faults="misplaced eye centres",
+    finality=2,  # it serves only the gaze
+)
+GAZE = GazeStage(
+    name="gaze",
+    field="gaze",
+    title="Gaze direction",
+    deed="reads the gaze correctly",
+    cause="decision",
+    fault_title="Gaze decision wrong",
+    faults="the gaze decision itself",
+    finality=4,
+)
+STAGES: dict[str, Stage] = {stage.name: stage for stage in (FACE, EYES, PUPIL, EYE_CENTER, GAZE)}
+POINT_STAGES = {name: stage for name, stage in STAGES.items() if isinstance(stage, PointStage)}
+CAUSES = {stage.cause: stage for stage in STAGES.values()}
 
 
 def score_stages(
-    labels: FaceArrays, answers: FaceArrays, protocol: Protocol, stages: Iterable[str] = STAGES
+    labels: Faces, answers: Faces, protocol: Protocol, stages: Iterable[str] = STAGES
 ) -> dict[str, np.ndarray]:
-    """The outcomes of those `stages` that have any label."""
-    usable = answers.found & ~falsely_shut(labels, answers)
+    """For those `stages` that count any face, each face's outcome: 1 (hit), 0 (miss) or NaN (not counted)."""
+    usable = is_usable(labels, answers)
     outcomes = {}
-    for stage in stages:
-        labelled = has_label(stage, labels)
-        if stage == "gaze" and not _has_angles(answers).any() and (answers.gaze != UNKNOWN).any():
-            labelled = labels.gaze != UNKNOWN  # a named direction can't be judged in degrees
-        if not labelled.any():
-            continue
-        if stage == "face":
-            hit = answers.found
-        elif stage == "eyes":
-            hit = answers.found & (answers.eyes == labels.eyes)
-        elif stage == "gaze":
-            hit = usable & _gaze_hits(labels, answers, protocol)
-        else:
-            pixels, eye_distance = point_errors(stage, labels, answers)
-            hit = usable & (pixels <= protocol.allowed_error(labels, answers, eye_distance) + ROUNDING)
-        outcomes[stage] = np.where(labelled & protocol.counted(stage, answers), hit, np.nan)
+    for stage in map(STAGES.__getitem__, stages):
+        if (counted := stage.counted(labels, answers, protocol)).any():
+            hits = stage.hits(labels, answers, protocol)
+            outcomes[stage.name] = np.where(counted, hits if stage is FACE else hits & usable, np.nan)
     return outcomes
 
 
-def falsely_shut(labels: FaceArrays, answers: FaceArrays) -> np.ndarray:
-    """Open eyes called closed or hidden: whatever else the detector says of them is a miss."""
-    return (answers.eyes > OPEN) & labels.shows_open_eyes()
+def shows_open_eyes(labels: Faces) -> np.ndarray:
+    """Labelled open, or without an eye state but with a label that only an open eye can have."""
+    seen = np.any([stage.is_given(labels) for stage in STAGES.values() if stage.needs_open_eyes], axis=0)
+    return (labels.eyes == OPEN) | ((labels.eyes == UNKNOWN) & seen)
 
 
-def point_errors(stage: str, labels: FaceArrays, answers: FaceArrays) -> tuple[np.ndarray, np.ndarray]:
-    """The worse labelled eye's error (NaN if one has no answer) and the eye distance to judge it by, in pixels."""
-    truth, answer = (getattr(side, POINT_STAGES[stage]) for side in (labels, answers))
-    errors = np.where(np.isnan(truth), 0, np.abs(answer - truth))
-    worse = np.where(any_point(truth), np.maximum(errors[:, 0], errors[:, 1]), np.nan)
-    return worse, first_positive(labels.eye_distance(truth), answers.eye_distance(answer))
+def falsely_shut(labels: Faces, answers: Faces) -> np.ndarray:
+    return is_shut(answers.eyes) & shows_open_eyes(labels)
 
 
-def angle_errors(labels: FaceArrays, answers: FaceArrays) -> np.ndarray:
-    """Degrees between the labelled and the answered line of sight; an angle without a label is not judged."""
-    yaws = np.radians(np.where(np.isnan(labels.yaw), 0, answers.yaw - labels.yaw))
-    true_pitch, pitch = (np.radians(np.where(np.isnan(labels.pitch), 0, side.pitch)) for side in (labels, answers))
-    haversine = np.sin((pitch - true_pitch) / 2) ** 2 + np.cos(pitch) * np.cos(true_pitch) * np.sin(yaws / 2) ** 2
-    return np.where(_has_angles(labels), np.degrees(2 * np.arcsin(np.sqrt(haversine.clip(0, 1)))), np.nan)
+def is_usable(labels: Faces, answers: Faces) -> np.ndarray:
+    """Whatever a detector says of a lost face, or of open eyes that it calls shut, is a miss."""
+    return answers.found & ~falsely_shut(labels, answers)
 
 
-def scored_by_angle(labels: FaceArrays, answers: FaceArrays, protocol: Protocol) -> np.ndarray:
-    """The faces whose gaze is judged by yaw and pitch, not by its named direction."""
-    by_angle = _has_angles(labels)
-    if protocol.prefer_angles and _has_angles(answers).any():
-        return by_angle
-    return by_angle & (labels.gaze == UNKNOWN)
-
-
-def _gaze_hits(labels: FaceArrays, answers: FaceArrays, protocol: Protocol) -> np.ndarray:
-    hits = answers.gaze == labels.gaze
-    by_angle = scored_by_angle(labels, answers, protocol)
-    if by_angle.any():
-        return np.where(by_angle, angle_errors(labels, answers) <= protocol.angle_tolerance + ROUNDING, hits)
-    return hits
-
-
-def _has_angles(faces: FaceArrays) -> np.ndarray:
-    return ~(np.isnan(faces.yaw) & np.isnan(faces.pitch))
+def angle_between(truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    """Degrees between directions given as (face, yaw and pitch); an angle without a label is not judged."""
+    true_yaw, true_pitch = np.radians(np.nan_to_num(truth)).T
+    yaw, pitch = np.radians(np.where(np.isnan(truth), 0, answers)).T
+    sideways = np.cos(pitch) * np.cos(true_pitch) * np.sin((yaw - true_yaw) / 2) ** 2
+    degrees = np.degrees(2 * np.arcsin(np.sqrt((np.sin((pitch - true_pitch) / 2) ** 2 + sideways).clip(0, 1))))
+    return np.where(np.isnan(truth).all(axis=1), np.nan, degrees)

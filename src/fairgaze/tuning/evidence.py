@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fairgaze.core.faces import Faces
 from fairgaze.core.schema import GAZES
-from fairgaze.core.settings import Settings
+from fairgaze.methods.settings import Settings
 from fairgaze.scoring.stages import score_stages
 from fairgaze.stats.groups import Groups
 from fairgaze.stats.papers import SECOND_PAPERS_SAMPLE, Counts, PaperTest, bootstrap_reduction_test
@@ -135,15 +136,14 @@ def study(
     clusters: np.ndarray,
     objective: Objective,
     *,
-    redecide_before: bool,
+    answers: Faces,
     folds: int,
     seed: int,
 ) -> Study:
-    """`redecide_before` is False where the decisions to beat are those that the detector itself states."""
+    """`answers` are the decisions to beat."""
     problem = (paper_problem if isinstance(objective, StageLoss) else joint_problem)(detections, initial)
     rows, cascade = problem.rows, problem.cascade
     sample = make_sample(cascade.truth, [groups[rows] for groups in groupings], clusters[rows], folds, seed)
-    answers = detections.answers(initial, redecide=redecide_before)
     before = detections[rows].class_hits(cascade.truth, answers[rows])
     found = fit(cascade, sample, objective, before, seed)
 

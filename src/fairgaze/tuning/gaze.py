@@ -1,25 +1,24 @@
 """A detector's measurements as a cascade: shut or open, then centre or not, then one of eight sectors.
 
-Each face counts by its last label. The stages call the same rules as detect and audit.
+Each face counts by its last label. The stages are the decision rule's own steps.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-import pandas as pd
 
 from fairgaze.core.errors import InputError
-from fairgaze.core.schema import GAZES, OFFSET
-from fairgaze.core.settings import Settings
-from fairgaze.decide.eyes import CLOSED, HIDDEN, OPEN, UNKNOWN
-from fairgaze.decide.gaze import CENTER, gaze_codes, pupil_offsets
-from fairgaze.decide.rule import with_chosen_pupils
-from fairgaze.scoring.answers import answer, measurements, polar
-from fairgaze.scoring.faces import FaceArrays, any_point, codes, numbers
+from fairgaze.core.faces import Faces, is_shut
+from fairgaze.core.schema import CENTER, CLOSED, GAZES, HIDDEN, OPEN, UNKNOWN
+from fairgaze.decide.eyes import choose_pupils, eye_states
+from fairgaze.decide.gaze import Polar, gaze_polar, is_centered, pupil_offsets, sectors
+from fairgaze.decide.rule import decide
+from fairgaze.methods.settings import Settings
+from fairgaze.scoring.answers import answer
 from fairgaze.scoring.protocol import Protocol
-from fairgaze.scoring.stages import falsely_shut, has_label, score_stages, scored_by_angle
+from fairgaze.scoring.stages import EYES, GAZE, PUPIL, falsely_shut, score_stages
 from fairgaze.tuning import thresholds
 from fairgaze.tuning.cascade import PASS, Cascade, Parameter, Stage, Values
 from fairgaze.tuning.objectives import Objective, StageLoss
@@ -32,7 +31,6 @@ _GAZE_NEEDS = (
     "Gaze takes labelled directions, and detections with pupils, eye centres and eye_width or with gaze_distance and "
     "gaze_angle"
 )
-_EYE_COLUMNS = ("eye_aspect", "closed_score", "hidden_score", "eyes")
 
 
 @dataclass(frozen=True)
@@ -49,42 +47,45 @@ class Problem:
 class Detections:
     """A detector's undecided faces, in the order of their labels."""
 
-    def __init__(self, labels: FaceArrays, rows: pd.DataFrame, found: np.ndarray, protocol: Protocol) -> None:
-        self.labels, self.rows, self.found, self.protocol = labels, rows, found, protocol
-        self.measured = measurements(rows)
+    def __init__(self, labels: Faces, measured: Faces, protocol: Protocol) -> None:
+        self.labels, self.measured, self.protocol = labels, measured, protocol
         self.offsets = lru_cache(24)(self._work_out_offsets)
         self.polar = lru_cache(8)(self._work_out_polar)
 
     def __getitem__(self, chosen: np.ndarray) -> "Detections":
-        return Detections(self.labels[chosen], self.rows[chosen], self.found[chosen], self.protocol)
+        return Detections(self.labels[chosen], self.measured[chosen], self.protocol)
 
-    def answers(self, settings: Settings, *, redecide: bool = True) -> FaceArrays:
-        return answer(self.rows, self.found, settings, self.protocol, redecide=redecide).faces
+    def answers(self, settings: Settings) -> Faces:
+        return decide(self.measured, settings)
 
-    def class_hits(self, truth: np.ndarray, answers: FaceArrays) -> np.ndarray:
+    def has_directions(self, settings: Settings) -> bool:
+        """Whether any face's gaze is ours to decide from d and θ."""
+        return bool((~np.isnan(self.polar(settings)[1].distance) & ~self.measured.knows("gaze")).any())
+
+    def class_hits(self, truth: np.ndarray, answers: Faces) -> np.ndarray:
         """Whether each face is right at the stage of its class."""
         stages = np.select([truth == _PUPIL, np.isin(truth, (_CLOSED, _HIDDEN, _OPEN))], [0, 1], 2)
         hits = np.zeros(len(truth), bool)
         for index, stage in enumerate(("pupil", "eyes", "gaze")):
             if (own := stages == index).any():
-                hits |= own & (score_stages(self.labels, answers, self.protocol, [stage])[stage] == 1)
+                hits |= own & (score_stages(self.labels, answers, self.protocol, [stage]).get(stage) == 1)
         return hits
 
-    def _work_out_offsets(self, settings: Settings) -> np.ndarray:
-        return pupil_offsets(with_chosen_pupils(self.measured, settings), settings)
+    def _work_out_offsets(self, settings: Settings) -> tuple[Faces, np.ndarray]:
+        chosen = choose_pupils(self.measured, settings)
+        return chosen, pupil_offsets(chosen, settings)
 
-    def _work_out_polar(self, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-        """d and θ; NaN where a method names the gaze itself."""
-        offsets = self.offsets(settings.model_copy(update={"rest_up": 0.0, "vertical_scale": 1.0}))
-        distance, angle = polar(self.measured, offsets, settings)
-        if "gaze_code" in self.measured:
-            distance[~np.isnan(self.measured["gaze_code"])] = np.nan
-        return distance, angle
+    def _work_out_polar(self, settings: Settings) -> tuple[Faces, Polar]:
+        # The offsets depend on the resting height only where it fills in a missing axis.
+        one_axis = self.measured.holds("offset") and np.isnan(self.measured.offset).any()
+        unused = {"vertical_scale": 1.0} | ({} if one_axis else {"rest_up": 0.0})
+        chosen, offsets = self.offsets(settings.model_copy(update=unused))
+        return chosen, gaze_polar(chosen, offsets, settings)
 
 
-def settings_to_measure(labels: FaceArrays, start: Settings, objective: Objective) -> list[Settings]:
+def settings_to_measure(labels: Faces, start: Settings, objective: Objective) -> list[Settings]:
     """One for each pair of b and c that the search may ask for, so that the photos are measured once."""
-    gaze, pupil, eyes = (has_label(stage, labels).any() for stage in ("gaze", "pupil", "eyes"))
+    gaze, pupil, eyes = (stage.is_given(labels).any() for stage in (GAZE, PUPIL, EYES))
     if not (gaze or pupil or eyes):
         raise InputError("the labels have no `gaze`, `eyes` or pupils, so there is nothing to tune on")
     searched = not gaze if isinstance(objective, StageLoss) else gaze or pupil
@@ -102,7 +103,7 @@ def joint_problem(detections: Detections, start: Settings) -> Problem:
     eye_parameters, eye_notes = thresholds.eye_thresholds(start, faces.measured, faces.labels)
     judged_by_pupil = bool((truth == _PUPIL).any())
     of_pupils = _adaptive_thresholds(faces, start) + thresholds.confidence_thresholds(start, faces.measured)
-    if gaze_tuned := (truth < len(GAZES)).any() and not np.isnan(faces.polar(start)[0]).all():
+    if gaze_tuned := (truth < len(GAZES)).any() and faces.has_directions(start):
         start = start.model_copy(update={"mirror_sectors": True})
     stages = [
         _eye_stage(faces, start, eye_parameters),
@@ -111,9 +112,9 @@ def joint_problem(detections: Detections, start: Settings) -> Problem:
     if gaze_tuned:
         parameters, direction_notes = thresholds.direction_thresholds(start, faces.labels)
         notes += direction_notes
-        if not np.isnan(offsets := faces.offsets(start)).all():
-            one_eyed = np.isnan(faces.answers(_never_shut(start)).pupils).sum(axis=1) == 1
-            from_pupils = OFFSET[0] not in faces.measured
+        if not np.isnan(offsets := faces.offsets(start)[1]).all():
+            one_eyed = np.isnan(faces.answers(_never_shut(start)).pupils[..., 0]).sum(axis=1) == 1
+            from_pupils = not faces.measured.knows("offset").any()
             parameters += of_pupils
             parameters += thresholds.offset_thresholds(
                 start, offsets, from_pupils=from_pupils, one_eyed=bool(one_eyed.any())
@@ -121,9 +122,9 @@ def joint_problem(detections: Detections, start: Settings) -> Problem:
         else:
             parameters = [parameter for parameter in parameters if parameter.name != "vertical_scale"]
         stages += _gaze_stages(faces, start, parameters)
-    elif has_label("gaze", detections.labels).any():
+    elif GAZE.is_given(detections.labels).any():
         notes.append(f"No gaze threshold is tuned. {_GAZE_NEEDS}.")
-    if eye_parameters and gaze_tuned and (blanked := _blanked(faces)):
+    if eye_parameters and gaze_tuned and (blanked := _blanked(faces, start)):
         notes.append(
             f"The detector gives no pupils for {blanked:,} open-eyed faces that it calls shut, so a looser threshold "
             "cannot win their gaze back. Give the pupils of every face, or tune with the method itself."
@@ -133,15 +134,15 @@ def joint_problem(detections: Detections, start: Settings) -> Problem:
 
 def paper_problem(detections: Detections, start: Settings) -> Problem:
     """On the faces found and not blinking: d and the offset or, without gaze labels, the first paper's b and c."""
-    counted = detections.protocol.counted("gaze", detections.answers(start))
+    counted = detections.protocol.kept(detections.answers(start))
     truth = detections.labels.gaze
     if (truth == UNKNOWN).all():
-        truth = np.where(has_label("pupil", detections.labels), _PUPIL, UNKNOWN)
+        truth = np.where(PUPIL.is_given(detections.labels), _PUPIL, UNKNOWN)
     rows = counted & (truth != UNKNOWN)
     faces, truth = detections[rows], truth[rows]
     if (truth == _PUPIL).any():
         stages = [_given_stage(faces, start, truth, _adaptive_thresholds(faces, start), all_faces=True)]
-    elif np.isnan(faces.polar(start)[0]).all():
+    elif not faces.has_directions(start):
         stages = []
     else:
         start = start.model_copy(update={"mirror_sectors": False})
@@ -162,22 +163,22 @@ def _problem(stages: list[Stage], truth: np.ndarray, rows: np.ndarray, start: Se
 
 def _judged_by_pupils(faces: Detections) -> Detections:
     """If all look ahead, gaze labels reward any b and c that pull the pupil to the centre; pupil labels do not."""
-    gaze = np.where(has_label("pupil", faces.labels), np.int8(UNKNOWN), faces.labels.gaze)
-    return Detections(replace(faces.labels, gaze=gaze), faces.rows, faces.found, faces.protocol)
+    gaze = np.where(PUPIL.is_given(faces.labels), np.int8(UNKNOWN), faces.labels.gaze)
+    return Detections(faces.labels.replace(gaze=gaze), faces.measured, faces.protocol)
 
 
 def _last_labels(detections: Detections, start: Settings) -> tuple[np.ndarray, list[str]]:
     """Each face's position in CLASSES; UNKNOWN if the detector answers none of its labels."""
     labels = detections.labels
-    answers = answer(detections.rows, detections.found, _never_shut(start), detections.protocol, redecide=True)
+    answers = answer(detections.measured, _never_shut(start))
     eyes, pupil, gaze = (stage in answers.stages for stage in ("eyes", "pupil", "gaze"))
-    sees_hidden = "hidden_score" in detections.measured or (answers.faces.eyes == HIDDEN).any()
+    sees_hidden = detections.measured.knows("hidden_score").any() or (answers.faces.eyes == HIDDEN).any()
     choices: list[tuple[np.ndarray, np.ndarray | int]] = [
-        (gaze & scored_by_angle(labels, answers.faces, detections.protocol), _ANGLE),
+        (gaze & GAZE.by_angle(labels, answers.faces, detections.protocol), _ANGLE),
         (gaze & (labels.gaze != UNKNOWN), labels.gaze),
         (eyes & (labels.eyes == CLOSED), _CLOSED),
         (sees_hidden & (labels.eyes == HIDDEN), _HIDDEN),
-        (pupil & has_label("pupil", labels) & (labels.eyes <= OPEN), _PUPIL),
+        (pupil & PUPIL.is_given(labels) & ~is_shut(labels.eyes), _PUPIL),
         (eyes & (labels.eyes == OPEN), _OPEN),
     ]
     truth = np.select([rows for rows, _ in choices], [code for _, code in choices], UNKNOWN).astype(np.int8)
@@ -188,31 +189,29 @@ def _last_labels(detections: Detections, start: Settings) -> tuple[np.ndarray, l
 
 
 def _adaptive_thresholds(faces: Detections, start: Settings) -> list[Parameter]:
-    return thresholds.adaptive_thresholds(start) if any("@" in name for name in faces.rows.columns) else []
+    return thresholds.adaptive_thresholds(start) if faces.measured.holds("candidate_pupils") else []
 
 
-def _blanked(faces: Detections) -> int:
-    stated = FaceArrays.from_rows(faces.rows)
-    return int((falsely_shut(faces.labels, stated) & ~any_point(stated.pupils)).sum())
+def _blanked(faces: Detections, start: Settings) -> int:
+    unseen = ~choose_pupils(faces.measured, start).knows("pupils")
+    return int((falsely_shut(faces.labels, faces.answers(start)) & unseen).sum())
 
 
 def _never_shut(settings: Settings) -> Settings:
     return settings.model_copy(update={k: v for k, v in _NEVER_SHUT.items() if getattr(settings, k) is not None})
 
 
-def _stage(decide: Callable[[Settings], np.ndarray], start: Settings, parameters: Sequence[Parameter]) -> Stage:
-    return Stage(lambda **values: decide(start.model_copy(update=values)), parameters)
+def _stage(step: Callable[[Settings], np.ndarray], start: Settings, parameters: Sequence[Parameter]) -> Stage:
+    return Stage(lambda **values: step(start.model_copy(update=values)), parameters)
 
 
 def _eye_stage(faces: Detections, start: Settings, parameters: Sequence[Parameter]) -> Stage:
-    rows = faces.rows[[name for name in _EYE_COLUMNS if name in faces.rows]]
-    rows = rows.astype({"eyes": "category"}) if "eyes" in rows else rows
     by_state = np.array([PASS, _CLOSED, _HIDDEN, PASS], np.int8)
 
-    def decide(settings: Settings) -> np.ndarray:
-        return by_state[answer(rows, faces.found, settings, faces.protocol, redecide=True).faces.eyes]
+    def step(settings: Settings) -> np.ndarray:
+        return by_state[eye_states(faces.measured, settings)]
 
-    return _stage(decide, start, parameters)
+    return _stage(step, start, parameters)
 
 
 def _given_stage(
@@ -221,26 +220,23 @@ def _given_stage(
     """Settles the open eyes that need no direction from us: right where audit's scoring says so."""
     passed = (truth < len(GAZES)) & (not all_faces)
 
-    def decide(settings: Settings) -> np.ndarray:
+    def step(settings: Settings) -> np.ndarray:
         return np.where(passed, PASS, np.where(faces.class_hits(truth, faces.answers(settings)), truth, _WRONG))
 
-    return _stage(decide, _never_shut(start), parameters)
+    return _stage(step, _never_shut(start), parameters)
 
 
 def _gaze_stages(faces: Detections, start: Settings, parameters: Sequence[Parameter]) -> list[Stage]:
-    named = numbers(faces.rows, "gaze_code")
-    stated = np.where(np.isnan(named), codes(faces.rows, "gaze", GAZES), named).astype(np.int8)
     untouched = {name: getattr(start, name) for name in ("center_distance", "sector_offset", "diagonal_width")}
 
-    def polar_at(settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    def polar_at(settings: Settings) -> tuple[Faces, Polar]:
         return faces.polar(settings.model_copy(update=untouched))
 
     def center(settings: Settings) -> np.ndarray:
-        return (polar_at(settings)[0] < settings.center_distance).view(np.int8) * np.int8(CENTER - PASS) + np.int8(PASS)
+        return np.where(is_centered(*polar_at(settings), settings), np.int8(CENTER), np.int8(PASS))
 
     def sector(settings: Settings) -> np.ndarray:
-        sectors = gaze_codes(*polar_at(settings), settings.model_copy(update={"center_distance": 0.0}))
-        return np.where(sectors == UNKNOWN, stated, sectors)
+        return sectors(*polar_at(settings), settings)
 
     return [
         _stage(center, start, [p for p in parameters if p.name not in ("sector_offset", "diagonal_width")]),

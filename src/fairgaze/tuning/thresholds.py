@@ -4,15 +4,12 @@ A grid reaches at least to the detector's typical measurement. If it stopped sho
 and nothing would tell the search to widen it.
 """
 
-from collections.abc import Collection
-
 import numpy as np
 
-from fairgaze.core.schema import CONFIDENCES, Columns
+from fairgaze.core.faces import Faces
+from fairgaze.core.schema import CENTER, CLOSED, HIDDEN
 from fairgaze.core.settings import Settings
-from fairgaze.decide.eyes import CLOSED, HIDDEN
-from fairgaze.decide.gaze import CENTER
-from fairgaze.scoring.faces import FaceArrays
+from fairgaze.scoring.stages import shows_open_eyes
 from fairgaze.tuning.cascade import Parameter
 
 # Pupils are measured for every pair in one pass over the photos, so this grid cannot widen later and starts wide.
@@ -34,17 +31,17 @@ def adaptive_thresholds(start: Settings) -> list[Parameter]:
     ]
 
 
-def confidence_thresholds(start: Settings, columns: Collection[str]) -> list[Parameter]:
+def confidence_thresholds(start: Settings, measured: Faces) -> list[Parameter]:
     """No label says that a pupil is unseen, so this one too may only halve."""
-    if not any(name in columns for name in CONFIDENCES):
+    if not measured.knows("pupil_confidences").any():
         return []
     lowest = start.pupil_confidence / 2
     return [Parameter("pupil_confidence", start.pupil_confidence, [lowest, *(c for c in _DOUBTS if c > lowest)])]
 
 
-def eye_thresholds(start: Settings, columns: Columns, labels: FaceArrays) -> tuple[list[Parameter], list[str]]:
+def eye_thresholds(start: Settings, measured: Faces, labels: Faces) -> tuple[list[Parameter], list[str]]:
     """The thresholds for closed and hidden eyes, and notes on those that the labels hold back."""
-    by_score = start.closed_score is not None and "closed_score" in columns
+    by_score = start.closed_score is not None and measured.knows("closed_score").any()
     candidates = [
         ("closed_score", "closed_score", CLOSED) if by_score else ("closed_aspect", "eye_aspect", CLOSED),
         ("hidden_score", "hidden_score", HIDDEN),
@@ -52,11 +49,11 @@ def eye_thresholds(start: Settings, columns: Columns, labels: FaceArrays) -> tup
     parameters, notes = [], []
     for name, column, state in candidates:
         value = getattr(start, name)
-        if column not in columns or value is None or labels.shows_open_eyes().sum() < FEWEST_FACES:
+        if not measured.knows(column).any() or value is None or shows_open_eyes(labels).sum() < FEWEST_FACES:
             continue
         low, high, step, never = (0.05, 0.35, 0.01, 0.0) if name == "closed_aspect" else (0.05, 0.95, 0.05, 1.0)
         if (labels.eyes == state).sum() >= FEWEST_FACES:
-            high = float(np.clip(np.nanmedian(columns[column]), high, 1))
+            high = float(np.clip(np.nanmedian(measured.column(column)), high, 1))
             parameters.append(Parameter.stepped(name, value, low, high, step, (0, 1)))
         else:
             halfway = (value + never) / 2
@@ -79,11 +76,11 @@ def offset_thresholds(start: Settings, offsets: np.ndarray, *, from_pupils: bool
     return parameters
 
 
-def averted(labels: FaceArrays) -> int:
+def averted(labels: Faces) -> int:
     return int((labels.gaze > CENTER).sum())
 
 
-def direction_thresholds(start: Settings, labels: FaceArrays) -> tuple[list[Parameter], list[str]]:
+def direction_thresholds(start: Settings, labels: Faces) -> tuple[list[Parameter], list[str]]:
     """The centre's size and shape and the sectors. No direction can be tuned out of existence."""
     parameters = [
         Parameter.stepped("center_distance", start.center_distance, 0.005, 0.2, 0.005, (0.001, 10)),

@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
-from fairgaze.core.settings import Settings
 from fairgaze.io.face_tables import TableSource
 from fairgaze.io.output import refuse_overwriting
 from fairgaze.io.tables.write import write_table
-from fairgaze.methods.registry import MethodSpec, resolve_settings
+from fairgaze.methods.registry import MethodSpec
+from fairgaze.methods.settings import Settings, SettingsSource, resolve_settings
 from fairgaze.pages.page import write_page
 from fairgaze.probes import probe_notes
-from fairgaze.scoring.faces import FaceArrays
 from fairgaze.scoring.lining_up import load_labels, match_predictions, measure_labelled
 from fairgaze.scoring.protocol import Protocol, choose_protocol
 from fairgaze.stats.groups import Groups, choose_references, cluster_codes, make_groupings
@@ -82,7 +81,7 @@ def tune(
     by: str | Sequence[str],
     method: MethodSpec | None = None,
     predictions: TableSource | None = None,
-    settings: Settings | str | Path | None = None,
+    settings: SettingsSource = None,
     weight: float | None = None,
     max_gap: float | None = None,
     worst_group: bool = False,
@@ -130,7 +129,7 @@ def tune(
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
     objective = _objective(rules, groupings, reference, BalancedLoss(weight, max_gap, worst_group))
-    truth = FaceArrays.from_rows(table.rows)
+    truth = table.faces
     variants = settings_to_measure(truth, initial, objective)
 
     if predictions is not None:
@@ -139,19 +138,19 @@ def tune(
         matched = measure_labelled(
             table, spec or "default", variants, workers=workers, cluster=cluster, progress=progress
         )
-    if not matched.found.any():
+    if not matched.faces.found.any():
         raise InputError(" ".join([f"{table.name}: no labelled face was found by {matched.name}.", *matched.notes]))
     found = study(
-        Detections(truth, matched.rows, matched.found, rules),
+        Detections(truth, matched.to_decide(initial), rules),
         initial,
         groupings,
         cluster_codes(table.rows, sort=True),
         objective,
-        redecide_before=predictions is None or settings is not None,
+        answers=matched.answers(initial, given=settings is not None).faces,
         folds=folds,
         seed=seed,
     )
-    if predictions is not None and settings is None and matched.rows.filter(["eyes", "gaze"]).notna().any(axis=None):
+    if matched.is_table and settings is None and (matched.faces.knows("eyes") | matched.faces.knows("gaze")).any():
         notes.append(
             "Before is the detector's own stated decisions. With --settings, audit decides anew from its measurements."
         )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 import pandas as pd
 
@@ -10,7 +11,7 @@ from fairgaze.auditing.report.rows import Rows
 from fairgaze.auditing.study import with_gaps
 from fairgaze.auditing.tables.analysis import Analysis
 from fairgaze.core.schema import GAZES
-from fairgaze.core.settings import Settings
+from fairgaze.methods.settings import Settings
 from fairgaze.pages.charts import Series
 from fairgaze.pages.section import Section
 from fairgaze.pages.words import count, listed
@@ -39,7 +40,7 @@ class Content:
 
     @cached_property
     def attributes(self) -> list[str]:
-        return list(self.analysis.tables["groups"]["attribute"].unique())
+        return list(self.analysis.tables.groups["attribute"].unique())
 
     @property
     def led_by_section(self) -> bool:
@@ -53,7 +54,7 @@ class Content:
         if self.section and self.led_by_section:
             return Findings([], [*self.section.findings, *others])
         needed = ("totals", "groups", "gaps", "breakdown", "adjusted", "gaze_recall", "mistakes")
-        tables = {name: _rows(self.analysis.tables[name]) for name in needed}
+        tables = {name: _rows(getattr(self.analysis.tables, name)) for name in needed}
         return Findings(
             [method_finding(self.analysis, tables, method) for method in self.methods],
             [*others, *(self.section.findings if self.section else ())],
@@ -66,7 +67,7 @@ class Content:
 
     @cached_property
     def subtitle(self) -> str:
-        everyone = self.analysis.tables["census"].iloc[0]
+        everyone = self.analysis.tables.census.iloc[0]
         people = count(everyone["people"], "person", "people")
         whose = {0: f"in {count(everyone['people'], 'picture')}", everyone["faces"]: f"of {people}"}
         whose_faces = whose.get(self.faces_with_subject, f"of {people} or unnamed pictures")
@@ -75,7 +76,7 @@ class Content:
     @cached_property
     def tables(self) -> dict[str, Rows]:
         """The analysis' tables, cut to the groups shown; `compared` has each group's accuracy beside its gap."""
-        tables = dict(self.analysis.tables)
+        tables = self.analysis.tables._asdict()
         tables["compared"] = with_gaps(tables.pop("groups"), tables.pop("gaps"))
         if len(tables["unmatched"]):
             tables["unmatched"] = tables["unmatched"].groupby("method", sort=False).head(MOST_UNMATCHED)
@@ -87,13 +88,13 @@ class Content:
     @cached_property
     def hidden_groups(self) -> dict[str, int]:
         """For each attribute with too many groups, how many are not shown."""
-        sizes = self.analysis.tables["census"]["attribute"].value_counts()
+        sizes = self.analysis.tables.census["attribute"].value_counts()
         return {str(attribute): size - MOST_GROUPS for attribute, size in sizes.items() if size > MOST_GROUPS}
 
     @cached_property
     def _shown(self) -> pd.DataFrame:
         """The references, then the groups with a gap, then the largest."""
-        census, gaps = self.analysis.tables["census"], self.analysis.tables["gaps"]
+        census, gaps = self.analysis.tables.census, self.analysis.tables.gaps
         names = pd.MultiIndex.from_frame(census[["attribute", "group"]])
         references = names.isin(pd.MultiIndex.from_frame(gaps[["attribute", "reference"]]))
         with_a_gap = names.isin(pd.MultiIndex.from_frame(gaps.loc[gaps["verdict"] == "gap", ["attribute", "group"]]))
@@ -101,13 +102,14 @@ class Content:
         return ranked.groupby("attribute").head(MOST_GROUPS)
 
     def verdict(self, method: str, stage: str) -> str:
-        gaps = self.analysis.tables["gaps"]
+        gaps = self.analysis.tables.gaps
         return overall_verdict(_rows(gaps.loc[(gaps["method"] == method) & (gaps["stage"] == stage), ["verdict"]]))
 
     def unscored_stages(self, method: str) -> list[str]:
         """The stages before the final one that nothing can be charged to."""
+        final = self.analysis.final_stages[method]
         scored = self.tables["totals"].where(method=method).column("stage")
-        return [stage for stage in STAGES[: STAGES.index(self.analysis.final_stages[method])] if stage not in scored]
+        return [stage for stage in takewhile(lambda stage: stage != final, STAGES) if stage not in scored]
 
     def curves(self, rows: Rows, attribute: str) -> list[Series]:
         """A line for each of the largest groups."""

@@ -5,27 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 from fairgaze.auditing.report.rows import Row, Rows
-from fairgaze.auditing.study import MOST_FINAL_FIRST
 from fairgaze.auditing.tables.adjusting import TRUE_GAZE
 from fairgaze.auditing.tables.analysis import Analysis
 from fairgaze.pages.words import count, decimal, listed, percent, points, span
-from fairgaze.scoring.stages import POINT_STAGES
+from fairgaze.scoring.stages import CAUSES, POINT_STAGES, STAGES
 from fairgaze.stats.rates import ALPHA
 
-_DEEDS = {
-    "face": "finds the face",
-    "eyes": "reads the eyes' state correctly",
-    "pupil": "places the pupils correctly",
-    "eye_center": "places the eye centres correctly",
-    "gaze": "reads the gaze correctly",
-}
-_CAUSES = {
-    "face": "faces that are not found",
-    "eyes": "eyes wrongly called open, closed or hidden",
-    "pupil": "misplaced pupils",
-    "eye_center": "misplaced eye centres",
-    "decision": "the gaze decision itself",
-}
 _MISTAKES = {
     "open called closed": "calls open eyes closed",
     "closed called open": "calls closed eyes open",
@@ -92,12 +77,12 @@ def method_finding(analysis: Analysis, tables: dict[str, Rows], method: str) -> 
 
 def pair_findings(pairs: Rows) -> list[str]:
     """Each pair of methods, at the last stage that both answer."""
-    overall = sorted(pairs.where(attribute=""), key=lambda pair: -MOST_FINAL_FIRST.index(pair["stage"]))
+    overall = sorted(pairs.where(attribute=""), key=lambda pair: STAGES[pair["stage"]].finality)
     sentences = []
     for pair in list({(pair["first"], pair["second"]): pair for pair in overall}.values())[:_MOST_PAIRS]:
         sign = -1 if pair["difference"] < 0 else 1
         better, worse = (pair["first"], pair["second"])[::sign]
-        deed, size = _DEEDS[pair["stage"]], _size(pair, sign, "difference")
+        deed, size = STAGES[pair["stage"]].deed, _size(pair, sign, "difference")
         sentences.append(
             {
                 "gap": f"On the same faces, {better} {deed} more often than {worse}, by {size}.",
@@ -124,8 +109,8 @@ def _gap(method: str, gap: Row, own: dict[str, Rows]) -> tuple[str, list[str]]:
     key = {"stage": gap["stage"], "attribute": gap["attribute"]}
     rates = [percent(own["groups"].where(**key, group=name)[0]["accuracy"]) for name in (worse, better)]
     lead = (
-        f"{method} {_DEEDS[gap['stage']]} less often where {gap['attribute']} is {worse} than where it is {better}: "
-        f"{rates[0]} against {rates[1]}, a gap of {_size(gap, sign, first=True)}."
+        f"{method} {STAGES[gap['stage']].deed} less often where {gap['attribute']} is {worse} than where it is "
+        f"{better}: {rates[0]} against {rates[1]}, a gap of {_size(gap, sign, first=True)}."
     )
     key["group"] = gap["group"]
     details = []
@@ -161,10 +146,10 @@ def _gap(method: str, gap: Row, own: dict[str, Rows]) -> tuple[str, list[str]]:
 
 def _cause(part: Row, own: dict[str, Rows]) -> str:
     """The decision is charged with whatever went wrong at a stage that could not be scored."""
-    unscored = [_CAUSES[stage] for stage in POINT_STAGES if not own["totals"].one(stage=stage)]
+    unscored = [stage.faults for name, stage in POINT_STAGES.items() if not own["totals"].one(stage=name)]
     if part["cause"] == "decision" and unscored:
         return f"the gaze decision or {listed(unscored, 'or')}, which were not scored"
-    return _CAUSES[part["cause"]]
+    return CAUSES[part["cause"]].faults
 
 
 def _unequal_mistakes(mistakes: Rows) -> list[str]:
@@ -190,7 +175,7 @@ def _gaps_that_the_mix_hides(own: dict[str, Rows]) -> list[str]:
     sign = 1 if gap["gap"] > 0 else -1
     worse, better = (gap["group"], gap["reference"])[::sign]
     return [
-        f"{_at_equal(gap)}, a gap appears that plain accuracy does not show: it {_DEEDS[gap['stage']]} less often "
+        f"{_at_equal(gap)}, a gap appears that plain accuracy does not show: it {STAGES[gap['stage']].deed} less often "
         f"where {gap['attribute']} is {worse} than where it is {better}, by {_size(gap, sign)}"
         f"{_chance(gap, own['adjusted'])}."
     ]
@@ -217,7 +202,7 @@ def _open_question(gaps: Rows, final: str) -> str:
     advice = "" if math.isnan(needed) else f" About {count(needed, 'more person', 'more people')} would settle that."
     chance = ", which may be chance" + (" among so many groups" if gap["ci_low"] > 0 or gap["ci_high"] < 0 else "")
     return (
-        f"It {_DEEDS[gap['stage']]} {'less' if gap['gap'] else 'as'} often where {gap['attribute']} is {worse} "
+        f"It {STAGES[gap['stage']].deed} {'less' if gap['gap'] else 'as'} often where {gap['attribute']} is {worse} "
         f"{'than' if gap['gap'] else 'as'} where it is {better}: a difference of {_size(gap, sign, first=True)}"
         f"{chance if gap['gap'] else ''}.{advice}"
     )
@@ -233,7 +218,7 @@ def _overall(own: dict[str, Rows], final: str) -> str:
         mean = percent(sum(recalls) / len(recalls))
         balanced = f"; {mean} if each of the {len(recalls)} true directions{which} counts alike"
     return (
-        f"Overall it {_DEEDS[final]} for {percent(total['accuracy'])} of {count(total['n'], 'face')} "
+        f"Overall it {STAGES[final].deed} for {percent(total['accuracy'])} of {count(total['n'], 'face')} "
         f"({span(total['ci_low'], total['ci_high'])}){balanced}."
     )
 

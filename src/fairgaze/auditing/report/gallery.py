@@ -10,16 +10,13 @@ import pandas as pd
 from fairgaze.auditing.study import Scored
 from fairgaze.auditing.tables.stages import charges
 from fairgaze.core.errors import InputError
-from fairgaze.core.schema import EYE_STATES, GAZES
-from fairgaze.decide.eyes import UNKNOWN
+from fairgaze.core.geometry import as_complex, eye_distances, first_positive, locate
+from fairgaze.core.schema import EYE_STATES, GAZES, UNKNOWN
 from fairgaze.io.face_tables import FaceTable
 from fairgaze.io.files import is_video
 from fairgaze.io.pictures import read_picture
 from fairgaze.pages.page import picture_uri
-from fairgaze.pages.words import cause_name
-from fairgaze.scoring.faces import first_positive, numbers
-from fairgaze.scoring.matching import locate
-from fairgaze.scoring.stages import point_errors
+from fairgaze.scoring.stages import CAUSES, PUPIL
 
 MOST_FACES = 24
 _WIDTH, _HEIGHT = 360, 150
@@ -39,7 +36,7 @@ class Crop:
 
 def worst_eyes(table: FaceTable, scored: Scored) -> list[Crop]:
     """Wrong final answers, the worst of each cause in turn; then the right ones whose pupils are farthest off."""
-    errors = np.divide(*point_errors("pupil", scored.labels, scored.answers))
+    errors = np.divide(*PUPIL.pixel_errors(scored.labels, scored.answers))
     faces = pd.DataFrame({"cause": charges(scored), "error": errors}).sort_values(
         "error", ascending=False, kind="stable"
     )
@@ -51,24 +48,23 @@ def worst_eyes(table: FaceTable, scored: Scored) -> list[Crop]:
 
 
 def _crop(table: FaceTable, scored: Scored, row: int, cause: object, error: float) -> Crop:
-    label, answer = scored.labels[np.array([row])], scored.answers[np.array([row])]
+    label, answer = scored.labels[[row]], scored.answers[[row]]
     said = [f"pupil {error:.3f} eye distances off"] if error == error else []
     for names, true, given in ((EYE_STATES, label.eyes[0], answer.eyes[0]), (GAZES, label.gaze[0], answer.gaze[0])):
         if true != given and given != UNKNOWN and (true != UNKNOWN or (names is EYE_STATES and given)):
             said.append(f"{'' if true == UNKNOWN else names[true] + ' '}called {names[given]}".replace("_", " "))
-    title = cause_name(cause) if isinstance(cause, str) else "Correct"
+    title = CAUSES[cause].fault_title if isinstance(cause, str) else "Correct"
     words = (title, "; ".join(said), str(table.rows["image"].iloc[row]))
 
-    one = table.rows.iloc[[row]]
-    picture = _picture(table.paths.iloc[row], int(np.nan_to_num(numbers(one, "frame")[0])))
+    picture = _picture(table.paths.iloc[row], int(np.nan_to_num(label.frame[0])))
     if picture is None:
         return Crop("", [], [], *words)
     part = "eye_centers" if cause == "eye_center" else "pupils"
-    labelled, detected = (getattr(side, part)[0] for side in (label, answer))
-    place, (height, width) = locate(one), picture.shape[:2]
-    middles = [place.point[0], answer.eye_centers[0].mean(), answer.pupils[0].mean()]
+    labelled, detected = (as_complex(getattr(side, part))[0] for side in (label, answer))
+    place, (height, width) = locate(label), picture.shape[:2]
+    middles = [place.point[0], *(as_complex(pair).mean() for pair in (answer.eye_centers, answer.pupils))]
     middle = next((point for point in middles if not np.isnan(point)), None)
-    eye_distance = first_positive(place.size, answer.eye_distance())[0]
+    eye_distance = first_positive(place.size, eye_distances(answer))[0]
     if middle is None:
         middle, scale = complex(width, height) / 2, min(_WIDTH / width, _HEIGHT / height)
     else:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.auditing.study import Scored, Study, headed, select, stack
-from fairgaze.decide.eyes import UNKNOWN
+from fairgaze.core.schema import UNKNOWN
 from fairgaze.stats.groups import MOST_NUMBERS, group_columns, make_groups
 
 TRUE_GAZE = "true gaze"

@@ -5,27 +5,32 @@ import pandas as pd
 
 from fairgaze.auditing.study import Scored
 from fairgaze.auditing.tables.stages import charges
-from fairgaze.core.schema import BOX, EYE_CENTERS, EYE_STATES, GAZES, POSITION
-from fairgaze.scoring.stages import POINT_STAGES, STAGES, angle_errors, point_errors
+from fairgaze.core.schema import FIELDS
+from fairgaze.scoring.protocol import Protocol
+from fairgaze.scoring.stages import STAGES
 
-_AS_DETECTED = ("face", *POSITION, *BOX, "score", *EYE_CENTERS, "eye_aspect", "gaze_yaw", "gaze_pitch")
+_DETECTED = (
+    *("number", "position", "box_xywh", "score", "eye_centers", "eye_aspect", "gaze_yaw_pitch", "pupils"),
+    *(stage.field for stage in STAGES.values()),
+)
 
 
-def face_rows(labels: pd.DataFrame, detections: pd.DataFrame, scored: Scored) -> pd.DataFrame:
+def face_rows(labels: pd.DataFrame, scored: Scored, protocol: Protocol) -> pd.DataFrame:
     """The labels' columns keep their names, so the table is a labels file too."""
     answers = scored.answers
-    detected = {name: detections[name] for name in _AS_DETECTED if name in detections}
-    for side, pupils in zip(("left", "right"), answers.pupils.T, strict=True):
-        detected |= {f"{side}_pupil_x": pd.Series(pupils.real), f"{side}_pupil_y": pd.Series(pupils.imag)}
-    for name, codes, names in (("eyes", answers.eyes, EYE_STATES), ("gaze", answers.gaze, GAZES)):
-        detected[name] = _text(pd.Categorical.from_codes(codes, pd.Index(names)))
-    ours = {f"detected_{name}": values for name, values in detected.items() if values.notna().any()}
-
-    for stage in POINT_STAGES:
-        if stage in scored.outcomes:
-            ours[f"{stage}_error"] = pd.Series(np.divide(*point_errors(stage, scored.labels, answers)).round(6))
-    if (degrees := pd.Series(angle_errors(scored.labels, answers))).notna().any():
-        ours["gaze_error"] = degrees.round(4)
+    ours = {}
+    for name in dict.fromkeys(filter(answers.holds, _DETECTED)):
+        for column in (field := FIELDS[name]).columns:
+            if field.words:
+                values = _text(pd.Categorical.from_codes(getattr(answers, name), pd.Index(field.words)))
+            else:
+                values = pd.Series(answers.column(column), dtype="Int64" if field.kind is int else float, copy=False)
+            if values.notna().any():
+                ours[f"detected_{column}"] = values
+    for stage in scored.outcomes:
+        errors = STAGES[stage].errors(scored.labels, answers, protocol)
+        if errors and not np.isnan(errors.size).all():
+            ours[f"{stage}_error"] = pd.Series(errors.size.round(6))
     ours |= {f"{stage}_ok": pd.Series(outcome).astype("Int8") for stage, outcome in scored.outcomes.items()}
     ours["charged_to"] = _text(charges(scored))
 

@@ -5,10 +5,9 @@ import pandas as pd
 
 from fairgaze.auditing.study import Scored, Study, headed, select, stack
 from fairgaze.auditing.tables.stages import failure_rates
-from fairgaze.core.schema import GAZES
-from fairgaze.decide.eyes import CLOSED, HIDDEN, OPEN, UNKNOWN
-from fairgaze.decide.gaze import CENTER
-from fairgaze.scoring.stages import scored_by_angle
+from fairgaze.core.faces import is_shut
+from fairgaze.core.schema import CENTER, CLOSED, GAZES, HIDDEN, OPEN, UNKNOWN
+from fairgaze.scoring.stages import GAZE, shows_open_eyes
 from fairgaze.stats.rates import rate
 
 NO_ANSWER = "no answer"
@@ -18,8 +17,8 @@ def mistake_rates(study: Study, scored: Scored, gaps: pd.DataFrame) -> pd.DataFr
     """Each mistake's rate by group, among the found faces that it could be made on: a lost face has its own stage."""
     labels, answers = scored.labels, scored.answers
     kinds = []
-    if "eyes" in scored.outcomes or (answers.eyes > OPEN).any():
-        is_open = labels.shows_open_eyes()
+    if "eyes" in scored.outcomes or is_shut(answers.eyes).any():
+        is_open = shows_open_eyes(labels)
         kinds += [
             ("eyes", "open called closed", is_open, answers.eyes == CLOSED),
             ("eyes", "closed called open", labels.eyes == CLOSED, answers.eyes == OPEN),
@@ -29,7 +28,14 @@ def mistake_rates(study: Study, scored: Scored, gaps: pd.DataFrame) -> pd.DataFr
             kinds.append(("eyes", "open called hidden", is_open, answers.eyes == HIDDEN))
     if "gaze" in scored.outcomes:
         centered = (labels.gaze == CENTER) & ~np.isnan(scored.outcomes["gaze"])
-        kinds.append(("gaze", "false looked away", centered, (answers.gaze > CENTER) & (answers.eyes <= OPEN)))
+        kinds.append(
+            (
+                "gaze",
+                "false looked away",
+                centered,
+                answers.knows("gaze") & (answers.gaze != CENTER) & ~is_shut(answers.eyes),
+            )
+        )
     return stack(
         headed(
             failure_rates(study, made, possible & answers.found, study.references_in(select(gaps, stage=stage))),
@@ -60,9 +66,9 @@ def gaze_confusion(study: Study, scored: Scored) -> pd.DataFrame:
     if "gaze" not in scored.outcomes:
         return pd.DataFrame()
     labels, answers = scored.labels, scored.answers
-    counted = ~np.isnan(scored.outcomes["gaze"]) & ~scored_by_angle(labels, answers, study.protocol)
+    counted = ~np.isnan(scored.outcomes["gaze"]) & ~GAZE.by_angle(labels, answers, study.protocol)
     names = np.array([*GAZES, NO_ANSWER])
-    answered = np.where(scored.failed("eyes") & (answers.eyes > OPEN), UNKNOWN, answers.gaze) % len(names)
+    answered = np.where(scored.failed("eyes") & is_shut(answers.eyes), UNKNOWN, answers.gaze) % len(names)
     counts = np.bincount(labels.gaze[counted].astype(int) * len(names) + answered[counted])
     true, given = divmod(np.flatnonzero(counts), len(names))
     return pd.DataFrame({"method": scored.method, "gaze": names[true], "answer": names[given], "n": counts[counts > 0]})

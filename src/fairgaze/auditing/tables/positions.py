@@ -1,21 +1,11 @@
 """How far off the answers are, and which way: accuracy against tolerance, and each group's pupil offset."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from fairgaze.auditing.study import Scored, Study, stack
-from fairgaze.scoring.faces import NO_POINT
-from fairgaze.scoring.stages import (
-    POINT_STAGES,
-    ROUNDING,
-    angle_errors,
-    falsely_shut,
-    point_errors,
-    score_stages,
-    scored_by_angle,
-)
+from fairgaze.core.geometry import as_complex, mean_of_eyes
+from fairgaze.scoring.stages import PUPIL, STAGES, is_usable, score_stages
 from fairgaze.stats.rates import mean_interval
 
 _STEPS, _STEPS_TO_THE_TOLERANCE = 60, 20
@@ -26,21 +16,15 @@ _OFFSET_WORTH_TELLING = 0.25
 def tolerance_curves(study: Study, scored: Scored) -> pd.DataFrame:
     """Each group's accuracy at tolerances from zero to three times the audit's."""
     labels, answers, protocol = scored.labels, scored.answers, study.protocol
-    usable = answers.found & ~falsely_shut(labels, answers)
+    usable = is_usable(labels, answers)
     multiples = np.arange(_STEPS + 1) / _STEPS_TO_THE_TOLERANCE
     tables = []
     for stage, outcome in scored.outcomes.items():
-        counted = ~np.isnan(outcome)
-        if stage in POINT_STAGES:
-            pixels, eye_distance = point_errors(stage, labels, answers)
-            tolerance = protocol.tolerance
-            ratio = (pixels - ROUNDING) / protocol.allowed_error(labels, answers, eye_distance)
-        elif stage == "gaze" and (counted := counted & scored_by_angle(labels, answers, protocol)).any():
-            tolerance = protocol.angle_tolerance
-            ratio = (angle_errors(labels, answers) - ROUNDING) / tolerance
-        else:
+        errors = STAGES[stage].errors(labels, answers, protocol)
+        if errors is None:
             continue
-        first_passed = np.searchsorted(multiples, np.where(usable, ratio, np.nan))
+        counted, tolerance = ~np.isnan(outcome) & errors.measured, errors.tolerance
+        first_passed = np.searchsorted(multiples, np.where(usable, errors.excess, np.nan))
         for names, rows in study.each_group(counted):
             accuracy = np.bincount(first_passed[rows], minlength=_STEPS + 2).cumsum()[:-1] / len(rows)
             curve = {"tolerance": (tolerance * multiples).round(12), "accuracy": accuracy}
@@ -53,7 +37,7 @@ def pupil_offsets(study: Study, scored: Scored) -> pd.DataFrame:
     if "pupil" not in scored.outcomes:
         return pd.DataFrame()
     offsets = _offsets(scored)
-    relative = offsets * (1 / point_errors("pupil", scored.labels, scored.answers)[1])
+    relative = offsets * (1 / PUPIL.pixel_errors(scored.labels, scored.answers)[1])
     rows = []
     for names, own in study.each_group(~np.isnan(offsets), everyone=True):
         row: dict[str, object] = {"method": scored.method, **names, "n": len(own)}
@@ -83,11 +67,10 @@ def common_offset(study: Study, scored: Scored) -> tuple[complex, float] | None:
         shared.append(median if certain and everywhere and abs(median) >= _OFFSET_WORTH_TELLING else 0.0)
     if not (offset := complex(*shared)):
         return None
-    moved = replace(scored.answers, pupils=scored.answers.pupils - offset)
+    moved = scored.answers.replace(pupils=scored.answers.pupils - (offset.real, offset.imag))
     return offset, float(np.nanmean(score_stages(scored.labels, moved, study.protocol, ["pupil"])["pupil"]))
 
 
 def _offsets(scored: Scored) -> np.ndarray:
-    left, right = (scored.answers.pupils[:, eye] - scored.labels.pupils[:, eye] for eye in range(2))
-    mean = np.where(np.isnan(left), right, np.where(np.isnan(right), left, (left + right) / 2))
-    return np.where(np.isnan(scored.outcomes["pupil"]), NO_POINT, mean)
+    mean = mean_of_eyes(as_complex(scored.answers.pupils - scored.labels.pupils))
+    return np.where(np.isnan(scored.outcomes["pupil"]), complex(np.nan, np.nan), mean)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.auditing.study import Scored, Study, headed, select, stack, with_gaps
-from fairgaze.scoring.stages import STAGES
+from fairgaze.scoring.stages import CAUSES, STAGES
 
 
 def stage_tables(study: Study, scored: Scored) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -25,7 +25,7 @@ def among_reached(study: Study, scored: Scored, gaps: pd.DataFrame) -> pd.DataFr
     """Each stage on the faces that no earlier stage got wrong."""
     tables = []
     for stage, outcome in scored.outcomes.items():
-        reached = np.where(scored.first_failure >= STAGES.index(stage), outcome, np.nan)
+        reached = np.where(scored.first_failure >= list(STAGES).index(stage), outcome, np.nan)
         if not np.isnan(reached).all():
             compared = study.compare(reached, study.references_in(select(gaps, stage=stage)))
             tables.append(headed(with_gaps(*compared), method=scored.method, stage=stage))
@@ -34,21 +34,22 @@ def among_reached(study: Study, scored: Scored, gaps: pd.DataFrame) -> pd.DataFr
 
 def causes(scored: Scored) -> list[str]:
     """The stages that a wrong final answer can be charged to."""
-    chain = STAGES[: STAGES.index(scored.final_stage) + 1]
+    chain = list(STAGES)[: list(STAGES).index(scored.final_stage) + 1]
     known = [stage for stage in chain if stage in scored.outcomes or (stage == "eyes" and scored.failed(stage).any())]
-    return [_cause(stage) for stage in known]
+    return [STAGES[stage].cause for stage in known]
 
 
 def charges(scored: Scored) -> "pd.Categorical[str]":
     """For each wrong final answer, the first stage that failed; missing for every other face."""
     wrong = scored.outcomes[scored.final_stage] == 0
-    return pd.Categorical.from_codes(np.where(wrong, scored.first_failure, -1), pd.Index(map(_cause, STAGES)))
+    return pd.Categorical.from_codes(np.where(wrong, scored.first_failure, -1), pd.Index(list(CAUSES)))
 
 
-def breakdown(study: Study, scored: Scored, references: Sequence[str | None]) -> pd.DataFrame:
+def breakdown(study: Study, scored: Scored, gaps: pd.DataFrame) -> pd.DataFrame:
     """The share of each group's faces lost to each cause. A group's parts add up to its gap at the final stage."""
     counted, charged = ~np.isnan(scored.outcomes[scored.final_stage]), charges(scored)
     names = {"method": scored.method, "stage": scored.final_stage}
+    references = study.references_in(select(gaps, stage=scored.final_stage))
     return stack(
         headed(failure_rates(study, np.asarray(charged == cause), counted, references), **names, cause=cause)
         for cause in causes(scored)
@@ -67,7 +68,3 @@ def failure_rates(
         ci_high=1 - table["ci_low"],
     )
     return table.rename(columns={"correct": "count", "accuracy": "rate"})
-
-
-def _cause(stage: str) -> str:
-    return "decision" if stage == "gaze" else stage

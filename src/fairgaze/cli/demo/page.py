@@ -1,4 +1,4 @@
-"""The demo's page. Unlike other reports it shows faces: a public-domain portrait, and averages of many people."""
+"""The demo's page. Unlike other reports it shows faces: averages of many people."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from fairgaze.core import faces as core
 from fairgaze.detection.drawing import draw_faces
 from fairgaze.io.pictures import read_picture
 from fairgaze.pages.page import picture_uri, render
@@ -28,7 +29,7 @@ def demo_page(photo: np.ndarray, faces: "Faces", probes: "Probes", audited: "Aud
     def gaze(table: pd.DataFrame, method: str = TEXTBOOK) -> pd.DataFrame:
         return table[(table["stage"] == "gaze") & (table["method"] == method)]
 
-    marked = draw_faces(photo, {name: faces[name] for name in faces.to_pandas().columns})
+    marked = draw_faces(photo, core.Faces.from_columns(faces.to_pandas()))
     costs = gaze(audited.tables["factors"]).sort_values(["cost", "level"], ascending=[False, True])
     costs = costs.drop_duplicates("factor").head(_DEAREST)
     gaps = gaze(audited.gaps).query("attribute == 'race'")

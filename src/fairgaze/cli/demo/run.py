@@ -3,26 +3,25 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from matplotlib import get_data_path
-
 from fairgaze.auditing.audit import audit
 from fairgaze.cli.demo.page import TEXTBOOK, TEXTBOOK_ASPECT, demo_page
 from fairgaze.core.settings import Settings
 from fairgaze.detection.detect import detect
 from fairgaze.io.pictures import read_picture
-from fairgaze.methods.registry import resolve_settings
+from fairgaze.methods.settings import resolve_settings
 from fairgaze.pages.page import write_page
 from fairgaze.pages.words import count, percent
+from fairgaze.probes.portraits import BUILT_IN
 from fairgaze.probes.probe import probe
 from fairgaze.tuning.tune import tune
 
-PHOTO = Path(get_data_path(), "sample_data", "grace_hopper.jpg")  # public domain: United States Navy
+PHOTO = BUILT_IN / "female-indian-30.jpg"
 
 
 def demo(output: Path, say: Callable[[str], None]) -> Path:
     """Run each job into its own folder under `output`, say how it went, and return the page's path."""
     faces = detect(PHOTO)
-    say(f"1. detect: {count(len(faces), 'face')} in a portrait of Grace Hopper")
+    say(f"1. detect: {count(len(faces), 'face')} in an average of many portraits")
 
     probes = probe(output=output / "probes", progress=True)  # first to write, as it may refuse the folder
     faces.save(output / "detect" / "faces.csv")

@@ -3,11 +3,11 @@
 import re
 import unicodedata
 
-from fairgaze.core.schema import EYE_STATES, FACE_TABLE, GAZES, STATUSES
+from fairgaze.core.schema import FIELDS, GAZES
 
 TEXT_COLUMNS = ("image", "subject", "error")
-CHOICES = {"status": STATUSES, "eyes": EYE_STATES, "gaze": GAZES}
-NUMBER_COLUMNS = (*(name for name in FACE_TABLE if name not in (*TEXT_COLUMNS, *CHOICES)), "eye_distance")
+CHOICES = {column: field.words for field in FIELDS.values() if field.words for column in field.columns}
+NUMBER_COLUMNS = tuple(column for field in FIELDS.values() if field.kind is not str for column in field.columns)
 BLANKS = ("", "na", "nan", "n/a", "#n/a", "<na>", "null", "none", "-", "–", "—")
 """Ways to leave a number or a choice out. In an attribute these are groups like any other."""
 

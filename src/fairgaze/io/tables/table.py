@@ -1,4 +1,4 @@
-"""A table that was read, with what messages need to point back into its file."""
+"""A table as it was read, attributes and all, with what messages need to point back into its file."""
 
 # ruff: noqa: PTH113, PTH114, PTH118  (a million paths: pathlib takes five times as long)
 import os
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
+from fairgaze.core.faces import Faces
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +25,16 @@ class FaceTable:
     published: bool = False  # a data set's own labels, whose few faults the user cannot mend
 
     def fault(self, row: int | np.integer, cause: str) -> InputError:
-        return InputError(f"{self.name}, {self.unit} {self.lines[row]}: {cause}")
+        return InputError(f"{self.name}, {self.place(row)}: {cause}")
+
+    def place(self, row: int | np.integer) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+    @cached_property
+    def faces(self) -> Faces:
+        """The rows of a cleaned table, without their text."""
+        cells = {name: column for name, column in self.rows.items() if name not in ("image", "error")}
+        return Faces.from_columns(cells) if cells else Faces(len(self.rows))
 
     @cached_property
     def paths(self) -> pd.Series:

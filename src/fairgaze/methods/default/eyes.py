@@ -14,7 +14,9 @@ BATCH = 32
 class Eyes(NamedTuple):
     points: np.ndarray  # (face, eye, 7): from the outer corner over the upper lid and back, then the pupil
     confidences: np.ndarray  # (face, eye)
-    judgements: np.ndarray  # (face, 4): the scores for closed and hidden, and the gaze offset right and up
+    closed_score: np.ndarray
+    hidden_score: np.ndarray
+    offset: np.ndarray  # (face, 2): eye widths right and up
 
 
 class EyeReader:
@@ -31,6 +33,5 @@ class EyeReader:
         for start in range(0, count, BATCH):
             part = slice(start, start + BATCH)
             points[part], confidences[part], judgements[part] = self._network.run(None, {"input": crops[part]})
-        return Eyes(
-            points.view(complex)[..., 0] * acrosses[:, None, None] + centers[..., None], confidences, judgements
-        )
+        in_picture = points.view(complex)[..., 0] * acrosses[:, None, None] + centers[..., None]
+        return Eyes(in_picture, confidences, judgements[:, 0], judgements[:, 1], judgements[:, 2:])

@@ -5,17 +5,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fairgaze.core.schema import BOX, CONFIDENCES, EYE_CENTERS, OFFSET, PUPILS, Columns
+from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import as_complex, as_xy
 from fairgaze.core.settings import Settings
 from fairgaze.methods.default.check import ACROSS, BOX_CENTER, LEFT_EYE, Check, boxes_xywh
 from fairgaze.methods.default.crops import EYE_WINDOW, FINEST_STEP, LEAST_SIZE_PER_BOX, pyramid
 from fairgaze.methods.default.eyes import EyeReader, Eyes
 from fairgaze.methods.default.scan import Scan
-from fairgaze.methods.eye_geometry import as_columns, eye_columns, in_picture
+from fairgaze.methods.eye_geometry import from_outlines, in_picture
 from fairgaze.methods.method import Method
 
 WEIGHTS = Path(__file__).with_name("weights")
-_OTHER_COLUMNS = (*BOX, "score", *PUPILS, *CONFIDENCES, "closed_score", "hidden_score", *OFFSET)
 # In a video, eyes that show this clearly and moved this little (in face sizes) need no check that the face is there.
 STEADY_CONFIDENCE, STEADY_MOVE = 0.7, 0.08
 
@@ -30,12 +30,16 @@ class Default(Method):
         self._check = Check(weights / "check.onnx")
         self._eyes = EyeReader(weights / "eyes.onnx")
 
-    def measure(self, picture: np.ndarray) -> Columns:
-        return _columns(picture, *self._search(picture))
+    def measure(self, picture: np.ndarray) -> Faces:
+        # The finder is not exactly symmetric. Always showing it the brighter half on the left makes a mirrored picture
+        # give exactly the mirrored answer.
+        grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+        if _is_brighter_on_the_right(grey):
+            return _as_faces(picture, *self._search(cv2.flip(grey, 1))).mirrored(grey.shape[1])
+        return _as_faces(picture, *self._search(grey))
 
-    def follow(self, picture: np.ndarray, previous: Columns) -> Columns:
-        last = np.array([previous[name] for name in (*EYE_CENTERS, *BOX)]).T.copy()
-        centers, boxes = last.view(complex)[:, :2], last[:, 4:]
+    def follow(self, picture: np.ndarray, previous: Faces) -> Faces:
+        centers, boxes = as_complex(previous.eye_centers), previous.box_xywh.copy()
         line = centers[:, 1] - centers[:, 0]
         sizes = np.maximum(np.abs(line), LEAST_SIZE_PER_BOX * np.sqrt(boxes[:, 2] * boxes[:, 3]))
         acrosses = sizes * np.exp(1j * np.angle(line))
@@ -44,30 +48,22 @@ class Default(Method):
         eyes = self._eyes.read(pyramid(grey) if is_halved else [grey], centers, acrosses)
         moves = (eyes.points[..., 0] + eyes.points[..., 3]) * 0.5 - centers
         if ((eyes.confidences > STEADY_CONFIDENCE) & (np.abs(moves) < STEADY_MOVE * sizes[:, None])).all():
-            boxes[:, :2] += _xy(moves[:, 0] + moves[:, 1]) * 0.5
-            return _columns(picture, boxes, previous["score"], eyes)
+            boxes[:, :2] += as_xy(moves[:, 0] + moves[:, 1]) * 0.5
+            return _as_faces(picture, boxes, previous.score, eyes)
         levels = pyramid(grey)
-        return _columns(
-            picture, *self._read(levels, *self._check.confirm(levels, centers[:, 0] + line * 0.5, acrosses))
-        )
+        found = self._check.confirm(levels, centers[:, 0] + line * 0.5, acrosses)
+        return _as_faces(picture, *self._read(levels, *found))
 
     def outlines(self, picture: np.ndarray) -> np.ndarray:
         """Each eye's corners and lids as (face, eye, 6, xy), the faces in the order of `measure`."""
-        return _xy(self._search(picture)[2].points[..., :6])
-
-    def _search(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray, Eyes]:
-        # The finder is not exactly symmetric. Always showing it the brighter half on the left makes a mirrored picture
-        # give exactly the mirrored answer.
         grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-        half = grey.shape[1] // 2
-        flip = half > 0 and cv2.sumElems(grey[::8, :half])[0] < cv2.sumElems(grey[::8, -half:])[0]
-        levels = pyramid(cv2.flip(grey, 1) if flip else grey)
-        boxes, scores, eyes = self._read(levels, *self._check.sift(levels, *self._scan.propose(levels)))
-        if flip:
-            last = grey.shape[1] - 1
-            boxes[:, 0] = last - boxes[:, 0] - boxes[:, 2]
-            eyes = Eyes(last - eyes.points[:, ::-1].conj(), eyes.confidences[:, ::-1], eyes.judgements * (1, 1, -1, 1))
-        return boxes, scores, eyes
+        flip = _is_brighter_on_the_right(grey)
+        points = self._search(cv2.flip(grey, 1) if flip else grey)[2].points[..., :6]
+        return as_xy(grey.shape[1] - 1 - points[:, ::-1].conj() if flip else points)
+
+    def _search(self, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray, Eyes]:
+        levels = pyramid(grey)
+        return self._read(levels, *self._check.sift(levels, *self._scan.propose(levels)))
 
     def _read(
         self, levels: list[np.ndarray], faces: np.ndarray, logits: np.ndarray
@@ -76,13 +72,20 @@ class Default(Method):
         return boxes_xywh(faces), 1 / (1 + np.exp(-logits)), eyes
 
 
-def _xy(points: np.ndarray) -> np.ndarray:
-    return points[..., None].view(float)
+def _is_brighter_on_the_right(grey: np.ndarray) -> bool:
+    half = grey.shape[1] // 2
+    return half > 0 and cv2.sumElems(grey[::8, :half])[0] < cv2.sumElems(grey[::8, -half:])[0]
 
 
-def _columns(picture: np.ndarray, boxes: np.ndarray, scores: np.ndarray, eyes: Eyes) -> Columns:
-    points = _xy(eyes.points)
+def _as_faces(picture: np.ndarray, boxes: np.ndarray, scores: np.ndarray, eyes: Eyes) -> Faces:
+    points = as_xy(eyes.points)
     pupils = points[:, :, 6]
-    confidences = eyes.confidences * in_picture(pupils, picture)
-    others = np.concatenate([boxes, scores[:, None], pupils.reshape(-1, 4), confidences, eyes.judgements], 1)
-    return eye_columns(points[:, :, :6]) | as_columns(_OTHER_COLUMNS, others)
+    return from_outlines(points[:, :, :6]).replace(
+        box_xywh=boxes,
+        score=scores,
+        pupils=pupils,
+        pupil_confidences=eyes.confidences * in_picture(pupils, picture),
+        closed_score=eyes.closed_score,
+        hidden_score=eyes.hidden_score,
+        offset=eyes.offset,
+    )

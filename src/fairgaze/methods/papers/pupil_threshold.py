@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fairgaze.core.schema import PUPILS, Columns, thresholded
+from fairgaze.core.faces import Faces
 from fairgaze.core.settings import Settings
-from fairgaze.methods.eye_geometry import as_columns, in_picture
+from fairgaze.methods.eye_geometry import in_picture
 
 Thresholds = Sequence[tuple[int, float]]
 """Pairs of block size b and constant c."""
@@ -71,13 +71,10 @@ def isolate_eye(grey: np.ndarray, outline_xy: np.ndarray) -> IsolatedEye:
     return IsolatedEye(crop, grown, origin, step)
 
 
-def pupil_columns(grey: np.ndarray, outlines_xy: np.ndarray, thresholds: Thresholds) -> Columns:
-    """Both pupils of each face for each (b, c), from outlines shaped (face, eye, 6, 2). An eye is cut out once."""
-    eyes = [isolate_eye(grey, outline) for outline in outlines_xy.reshape(-1, 6, 2)]
-    columns: Columns = {}
-    for block_size, constant in thresholds:
-        names = tuple(thresholded(name, block_size, constant) for name in PUPILS)
-        pupils = np.array([eye.pupil(block_size, constant) for eye in eyes]).reshape(-1, 2)
-        pupils[~in_picture(pupils, grey)] = np.nan
-        columns |= as_columns(names, pupils)
-    return columns
+def with_pupils(faces: Faces, grey: np.ndarray, outlines_xy: np.ndarray, thresholds: Thresholds) -> Faces:
+    """Add both pupils for each (b, c), from outlines shaped (face, eye, 6, xy). An eye is cut out once."""
+    eyes = [[isolate_eye(grey, outline) for outline in pair] for pair in outlines_xy]
+    pupils = np.array([[[eye.pupil(*each) for eye in pair] for each in thresholds] for pair in eyes])
+    pupils = pupils.reshape(len(faces), len(thresholds), 2, 2)
+    pupils[~in_picture(pupils, grey)] = np.nan
+    return faces.replace(candidate_pupils=pupils, candidate_thresholds=np.tile(thresholds, (len(faces), 1, 1)))

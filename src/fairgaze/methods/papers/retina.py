@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from fairgaze.core.schema import Columns
-from fairgaze.methods.eye_geometry import box_columns, eye_columns
+from fairgaze.core.faces import Faces
+from fairgaze.methods.eye_geometry import from_outlines
 from fairgaze.methods.method import Method
 from fairgaze.methods.model_files import RETINAFACE, model_path
 from fairgaze.methods.papers.dlib_landmarks import DlibLandmarks
-from fairgaze.methods.papers.pupil_threshold import PAPER_SETTINGS, Thresholds, pupil_columns
+from fairgaze.methods.papers.pupil_threshold import PAPER_SETTINGS, Thresholds, with_pupils
 from fairgaze.methods.papers.retinaface import RetinaFace, RetinaFaces
 
 MIN_SCORE = 0.6
@@ -25,16 +25,14 @@ class Retina(Method):
         self._landmarks = DlibLandmarks()
         self._finder = RetinaFace(model_path(RETINAFACE))
 
-    def measure(self, picture: np.ndarray) -> Columns:
+    def measure(self, picture: np.ndarray) -> Faces:
         faces = self._finder.find(picture, MIN_SCORE)
         grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
         outlines = self._landmarks.eye_outlines(grey, _dlib_boxes(faces))
-        return {
-            **box_columns(faces.boxes_xywh),
-            "score": faces.scores.astype(float),
-            **eye_columns(outlines, centers_xy=faces.points_xy[:, :2]),
-            **pupil_columns(grey, outlines, self._thresholds),
-        }
+        measured = from_outlines(outlines, faces.points_xy[:, :2]).replace(
+            box_xywh=faces.boxes_xywh, score=faces.scores
+        )
+        return with_pupils(measured, grey, outlines, self._thresholds)
 
 
 def _dlib_boxes(faces: RetinaFaces) -> np.ndarray:

@@ -5,12 +5,12 @@ import threading
 import cv2
 import numpy as np
 
-from fairgaze.core.schema import Columns
-from fairgaze.methods.eye_geometry import box_columns, eye_columns
+from fairgaze.core.faces import Faces
+from fairgaze.methods.eye_geometry import from_outlines
 from fairgaze.methods.method import Method
 from fairgaze.methods.model_files import import_extra
 from fairgaze.methods.papers.dlib_landmarks import DlibLandmarks
-from fairgaze.methods.papers.pupil_threshold import PAPER_SETTINGS, Thresholds, pupil_columns
+from fairgaze.methods.papers.pupil_threshold import PAPER_SETTINGS, Thresholds, with_pupils
 
 UPSAMPLING = 2  # the detector's window is 80 pixels wide; doubled, a picture gives up eyes 16 pixels apart
 MIN_SCANNED_SIDE = 320
@@ -26,16 +26,12 @@ class Threshold(Method):
         self._detector = import_extra("dlib", "paper").get_frontal_face_detector()
         self._scanning = threading.Lock()  # the detector keeps the picture's features in itself
 
-    def measure(self, picture: np.ndarray) -> Columns:
+    def measure(self, picture: np.ndarray) -> Faces:
         grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
         boxes, scores = self._find_faces(grey)
         outlines = self._landmarks.eye_outlines(grey, boxes)
-        return {
-            **box_columns(boxes),
-            "score": scores,
-            **eye_columns(outlines),
-            **pupil_columns(grey, outlines, self._thresholds),
-        }
+        faces = from_outlines(outlines).replace(box_xywh=boxes, score=scores)
+        return with_pupils(faces, grey, outlines, self._thresholds)
 
     def _find_faces(self, grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scale = min(max(UPSAMPLING, MIN_SCANNED_SIDE / max(grey.shape)), (MAX_SCANNED_PIXELS / grey.size) ** 0.5)

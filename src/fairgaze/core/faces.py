@@ -1,0 +1,134 @@
+"""`Faces`: the one form in which measurements, decisions and labels pass between the packages."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fairgaze.core.schema import CLOSED, FIELD_OF_COLUMN, FIELDS, HIDDEN, NO_FACE, UNKNOWN, UNREADABLE, Field, Schema
+
+
+class Faces(Schema):
+    """Rows of the face table, as an array for each field of the schema. Treat the arrays as read-only.
+
+    A row is a face, or else a picture without one, which its `status` says.
+
+    >>> faces = Faces(pupils=[[[20, 30], [50, 32]]], eye_width=[14])  # (face, eye, xy)
+    >>> faces.column("right_pupil_x"), faces.score
+    (array([50.]), array([nan]))
+    >>> faces.mirrored(width=100).pupils.tolist()
+    [[[49.0, 32.0], [79.0, 30.0]]]
+    """
+
+    __slots__ = ("_count",)  # so that the instance's own dict holds exactly the fields that were given
+
+    def __init__(self, count: int | None = None, /, **arrays: Any) -> None:
+        self._count = len(next(iter(arrays.values()), ())) if count is None else count
+        self._set(arrays)
+
+    @classmethod
+    def from_columns(cls, table: Any) -> "Faces":
+        """From a DataFrame or a dict of arrays with the face table's names and words. Other columns are ignored."""
+        arrays = {}
+        count = len(table[next(iter(table))])
+        for name in dict.fromkeys(FIELD_OF_COLUMN[column] for column in table if column in FIELD_OF_COLUMN):
+            field = FIELDS[name]
+            cells = [
+                _encoded(field, table[column]) if column in table else np.full(count, field.unknown, field.dtype)
+                for column in field.columns
+            ]
+            arrays[name] = np.stack(cells, axis=1).reshape(count, *field.shape) if field.shape else cells[0]
+        return cls(count, **arrays)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Faces"]) -> "Faces":
+        """All rows in order. A field that a part lacks is unknown there."""
+        arrays = {}
+        for name, example in {name: values for part in parts for name, values in vars(part).items()}.items():
+            unknown = np.full((1, *example.shape[1:]), FIELDS[name].unknown, example.dtype)
+            arrays[name] = np.concatenate(
+                [vars(part)[name] if name in vars(part) else unknown.repeat(len(part), 0) for part in parts]
+            )
+        return cls(sum(map(len, parts)), **arrays)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, rows: slice | Sequence[int] | np.ndarray) -> "Faces":
+        """The rows of a slice, a mask or positions."""
+        arrays = {name: values[rows] for name, values in vars(self).items()}
+        return Faces(None if arrays else len(np.empty(len(self))[rows]), **arrays)
+
+    def __repr__(self) -> str:
+        return f"Faces({len(self)} rows of {', '.join(vars(self))})"
+
+    def holds(self, name: str) -> bool:
+        """Whether the field was given at all, which costs nothing to ask."""
+        return name in vars(self)
+
+    def knows(self, name: str) -> np.ndarray:
+        """Which rows have any value in the field."""
+        if not self.holds(name):
+            return np.zeros(len(self), bool)
+        known = FIELDS[name].is_known(getattr(self, name))
+        return np.asarray(known.any(axis=tuple(range(1, known.ndim))))
+
+    @property
+    def found(self) -> np.ndarray:
+        """Which rows are faces."""
+        return (self.status != NO_FACE) & (self.status != UNREADABLE)
+
+    def column(self, column: str) -> np.ndarray:
+        """One column of the face table: floats with NaN, or words and text with None."""
+        field = FIELDS[name := FIELD_OF_COLUMN[column]]
+        values = getattr(self, name).reshape(len(self), len(field.columns))[:, field.columns.index(column)]
+        return np.array([*field.words, None], object)[values] if field.words else values
+
+    def replace(self, **arrays: Any) -> "Faces":
+        faces = Faces(len(self))
+        vars(faces).update(vars(self))
+        faces._set(arrays)
+        return faces
+
+    def without(self, *names: str) -> "Faces":
+        return Faces(len(self), **{name: values for name, values in vars(self).items() if name not in names})
+
+    def blanked(self, where: np.ndarray, *names: str) -> "Faces":
+        """With these fields, or else all, unknown where a mask of faces, or of (face, eye), is set."""
+        if not where.any():
+            return self
+        arrays = {name: values.copy() for name, values in vars(self).items() if name in names or not names}
+        for name, values in arrays.items():
+            values[where] = FIELDS[name].unknown
+        return self.replace(**arrays)
+
+    def mirrored(self, width: int) -> "Faces":
+        """The same faces in the mirror image of a picture `width` pixels wide."""
+        mirrors = {name: FIELDS[name].mirror for name in vars(self)}
+        return self.replace(**{name: mirror(vars(self)[name], width) for name, mirror in mirrors.items() if mirror})
+
+    def _set(self, arrays: dict[str, Any]) -> None:
+        for name, given in arrays.items():
+            field = FIELDS[name]
+            values = vars(self)[name] = np.asarray(given, field.dtype)
+            if field.columns and values.shape != (self._count, *field.shape):
+                raise ValueError(f"{name} has the shape {values.shape}, not {(self._count, *field.shape)}")
+
+
+def is_shut(eye_states: np.ndarray) -> np.ndarray:
+    """Closed or hidden."""
+    return (eye_states == CLOSED) | (eye_states == HIDDEN)
+
+
+def first_known(codes: np.ndarray, fallback: np.ndarray) -> np.ndarray:
+    """For each face, its choice in `codes`, else in `fallback`."""
+    return np.where(codes == UNKNOWN, fallback, codes)
+
+
+def _encoded(field: Field, cells: Any) -> np.ndarray:
+    if not field.words:
+        return np.asarray(cells, field.dtype)
+    codes = np.full(len(cells), UNKNOWN, np.int8)
+    for code, word in enumerate(field.words):
+        codes[np.asarray(cells == word)] = code
+    return codes
