@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from fairgaze.cli import main
-from fairgaze.detection.cache import FILE_NAME
+from fairgaze.detection.cache import FOLDER_NAME
 from fairgaze.io.pictures import read_picture
 from fairgaze.io.video import read_video
 from tests import spots
@@ -139,9 +139,9 @@ def test_a_killed_run_leaves_no_litter_or_workers_and_goes_on(tmp_path, shared, 
     def kept():
         with (
             suppress(sqlite3.Error),
-            closing(sqlite3.connect(f"file:{tmp_path}/cache/{FILE_NAME}?mode=rw", uri=True)) as cache,
+            closing(sqlite3.connect(f"file:{tmp_path}/cache/{FOLDER_NAME}/cache.db?mode=rw", uri=True)) as cache,
         ):
-            return cache.execute("SELECT rowid, digest FROM files").fetchall()
+            return cache.execute("SELECT key, store_time FROM Cache WHERE length(value) > 0").fetchall()
         return []
 
     command = [*COMMAND, shared / "data/fairface-gaze/images", "-j", "2", "-o", tmp_path / "out/faces.csv"]

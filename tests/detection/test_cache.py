@@ -32,7 +32,6 @@ def run(paths, method=None, **options):
 
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_second_run_measures_nothing(tmp_path, folder, monkeypatch, workers):
-    monkeypatch.setattr(cache, "STREAMED_BYTES")
     monkeypatch.setattr(work, "PART_FRAMES", 4)
     film = spots.film(tmp_path / "a.mp4", [spots.picture((50, 50))] * 10)
     paths = [*spots.album(tmp_path, 5), spots.save(tmp_path / "none.png", spots.picture()), film]

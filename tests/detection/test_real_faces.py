@@ -135,7 +135,7 @@ def test_the_work_for_a_frame_does_not_grow(heads, monkeypatch):
 
     def counted(call, *arguments):
         faces = call(*arguments)
-        calls.append((call.__name__, len(faces["face_x"])))
+        calls.append((call.__name__, len(faces)))
         return faces
 
     for name in ("measure", "follow"):

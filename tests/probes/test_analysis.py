@@ -5,6 +5,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 from fairgaze.pages.page import render
 from fairgaze.probes.analysis import factor_costs, probe_section
+from fairgaze.scoring.stages import STAGES
 
 LEVELS = {"eyeliner": "makeup", "mascara": "makeup", "blue": "iris"}
 
@@ -84,13 +85,13 @@ def test_probes_without_plain_pictures_keep_the_note_and_other_tables_get_no_sec
     faces = scored(hits(10), eyeliner=hits(10)).query("factor != 'plain'")
     section = probe_section(faces, margin=0.02)
     assert (len(section.findings), len(section.notes)) == (0, 1)
-    assert "no plain pictures" in render("probes.html", section=section)
+    assert "no plain pictures" in render(section.template, section=section, STAGES=STAGES)
     assert probe_section(faces.drop(columns="synthetic"), margin=0.02) is None
 
 
 def test_users_text_stays_text():
     section = probe_section(scored(hits(30), "<b>m", **{"<script>{0}": hits(30, range(20))}), margin=0.02)
-    html = render("probes.html", section=section)
+    html = render(section.template, section=section, STAGES=STAGES)
     assert "&lt;script&gt;{0}" in html
     assert "<script>" not in html
     assert "<b>m" not in html

@@ -11,8 +11,12 @@ from fairgaze.scoring import matching
 from fairgaze.scoring.matching import UnmatchableError, match_faces
 
 
+def faces(columns):
+    return Faces.from_columns(pd.DataFrame(columns))
+
+
 def match(labels, detections):
-    labels, detections = (Faces.from_columns(pd.DataFrame(side)) for side in (labels, detections))
+    labels, detections = faces(labels), faces(detections)
     return match_faces(labels, np.zeros(len(labels), int), detections, np.zeros(len(detections), int)).tolist()
 
 
@@ -79,9 +83,7 @@ def test_it_is_as_good_as_trying_every_assignment(labelled, detected):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(matching, "_PAIRS_AT_ONCE", 5)
         patch.setattr(matching, "_LABELS_SOLVED_AT_ONCE", 2)
-        found = match_faces(
-            pd.DataFrame(at(*label_x, eye_distance=100)), label_pictures, pd.DataFrame(at(*x)), pictures
-        )
+        found = match_faces(faces(at(*label_x, eye_distance=100)), label_pictures, faces(at(*x)), pictures)
 
     def merit(pairs):
         allowed = [(a, b) for a, b in pairs if label_pictures[a] == pictures[b] and abs(label_x[a] - x[b]) <= 60]

@@ -156,7 +156,7 @@ def test_the_papers_framework_equals_a_plain_loop(wrong_labels):
 def test_good_settings_are_kept():
     tuned = tune(*simulate(400, narrow=0, noise=0.05))
     assert not tuned.holds_up
-    assert tuned.settings == OTHER_DETECTORS
+    assert tuned.settings == resolve_settings(None)
     assert "kept as they were" in repr(tuned)
 
 

@@ -127,7 +127,8 @@ def first_known(codes: np.ndarray, fallback: np.ndarray) -> np.ndarray:
 
 def _encoded(field: Field, cells: Any) -> np.ndarray:
     if not field.words:
-        return np.asarray(cells, field.dtype)
+        values = np.asarray(cells, field.dtype)
+        return np.where(values == values, values, np.array(None)) if field.kind is str else values  # pandas has NaN
     codes = np.full(len(cells), UNKNOWN, np.int8)
     for code, word in enumerate(field.words):
         codes[np.asarray(cells == word)] = code
