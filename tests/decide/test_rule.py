@@ -107,3 +107,45 @@ def test_deciding_leaves_the_measurements_whole():
     decide(measured, PLAIN)
     assert measured.pupils[0, 0, 0] == 70
     assert not measured.holds("gaze")
+
+
+BY_SCORE = Settings(closed_score=0.5, hidden_score=0.5, center_distance=0.05)
+SCORES = {"open": (0.1, 0.1), "closed": (0.9, 0.1), "hidden": (0.1, 0.9)}
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "eyes"),
+    [
+        ("open", "open", "open"),
+        ("closed", "open", "open"),
+        ("open", "hidden", "open"),
+        ("closed", "hidden", "closed"),
+        ("hidden", "hidden", "hidden"),
+    ],
+)
+def test_each_eye_has_its_own_state_and_only_an_open_one_a_pupil(left, right, eyes):
+    states = {"left": left, "right": right}
+    scores = {
+        f"{side}_{kind}_score": score
+        for side, state in states.items()
+        for kind, score in zip(("closed", "hidden"), SCORES[state], strict=True)
+    }
+    row = decided(face(0.2, gaze_yaw=3, gaze_pitch=0, **scores), BY_SCORE)
+    assert (row["left_eye_state"], row["right_eye_state"], row["eyes"], row["status"]) == (left, right, eyes, "ok")
+    assert [np.isnan(row[f"{side}_pupil_x"]) for side in states] == [state != "open" for state in states.values()]
+    assert (row["gaze"], row["eye_contact"]) == (("right", "yes") if eyes == "open" else (None, None))
+
+
+@pytest.mark.parametrize(
+    ("yaw", "pitch", "contact"), [(4, -4, "yes"), (5, -5, "no"), (7, np.nan, "no"), (np.nan, np.nan, None)]
+)
+def test_eye_contact_is_a_line_of_sight_near_the_camera_wherever_the_pupils_are(yaw, pitch, contact):
+    assert decided(face(0.3, gaze_yaw=yaw, gaze_pitch=pitch), Settings(contact_angle=6))["eye_contact"] == contact
+
+
+def test_eyes_too_small_to_judge_get_no_state_and_no_gaze_unless_only_turned():
+    settings = BY_SCORE.model_copy(update={"least_eye_distance": 61})
+    small = decided(face(0.2, closed_score=0.9, gaze_yaw=0, head_yaw=20, box_height=180), settings)
+    assert [small[name] for name in ("status", "eyes", "gaze", "eye_contact")] == ["no_pupil", None, None, None]
+    assert np.isnan(small["left_pupil_x"]) and small["head_yaw"] == 20
+    assert decided(face(0.2, box_height=300), settings)["gaze"] == "right"

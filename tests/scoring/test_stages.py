@@ -94,3 +94,18 @@ def test_the_angle_error_is_that_between_the_lines_of_sight(angles):
     assert angle_between(*np.reshape(angles, (2, 1, 2)))[0] == pytest.approx(
         np.degrees(np.arccos(min(first @ second, 1))), abs=1e-4
     )
+
+
+def test_head_pose_the_line_of_sight_eye_contact_and_each_eye_are_stages():
+    labels = FACE.assign(head_yaw=30, gaze_yaw=0, gaze_pitch=0, eye_contact="yes", left_eye_state="closed")
+    said = FACE.assign(head_yaw=22, head_pitch=40, gaze_yaw=0, gaze_pitch=11, left_eye_state="closed")
+    new = ("head_pose", "line_of_sight", "eye_contact", "each_eye")
+    assert [score(labels, said)[stage] for stage in new] == [1, 0, 0, 1]
+    assert [score(labels, said.assign(head_yaw=19, gaze_pitch=9, left_eye_state="open"))[stage] for stage in new] == [
+        0,
+        1,
+        1,
+        0,
+    ]
+    assert [score(labels, said.assign(gaze_pitch=0, eyes="closed"))[stage] for stage in new] == [1, 0, 0, 1]
+    assert not set(new) & set(score(labels, FACE))

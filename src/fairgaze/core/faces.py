@@ -5,7 +5,29 @@ from typing import Any
 
 import numpy as np
 
-from fairgaze.core.schema import CLOSED, FIELD_OF_COLUMN, FIELDS, HIDDEN, NO_FACE, UNKNOWN, UNREADABLE, Field, Schema
+from fairgaze.core.schema import (
+    CLOSED,
+    FIELD_OF_COLUMN,
+    FIELDS,
+    HIDDEN,
+    NO_FACE,
+    OPEN,
+    UNKNOWN,
+    UNREADABLE,
+    Field,
+    Schema,
+)
+
+# By the left and the right eye's state; UNKNOWN (-1) picks the last row or column.
+_STATE_OF_BOTH = np.array(
+    [
+        [OPEN, OPEN, OPEN, OPEN],
+        [OPEN, CLOSED, CLOSED, UNKNOWN],
+        [OPEN, CLOSED, HIDDEN, UNKNOWN],
+        [OPEN, UNKNOWN, UNKNOWN, UNKNOWN],
+    ],
+    np.int8,
+)
 
 
 class Faces(Schema):
@@ -118,6 +140,11 @@ class Faces(Schema):
 def is_shut(eye_states: np.ndarray) -> np.ndarray:
     """Closed or hidden."""
     return (eye_states == CLOSED) | (eye_states == HIDDEN)
+
+
+def state_of_both(eye_states: np.ndarray) -> np.ndarray:
+    """`eyes` from (face, eye) states: open if either is, else closed if either is, else hidden."""
+    return _STATE_OF_BOTH[eye_states[:, 0], eye_states[:, 1]]
 
 
 def first_known(codes: np.ndarray, fallback: np.ndarray) -> np.ndarray:

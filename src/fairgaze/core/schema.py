@@ -18,6 +18,8 @@ OPEN, CLOSED, HIDDEN = range(3)
 # After center, anticlockwise from 0° as the viewer sees it.
 GAZES = ("center", "right", "top_right", "top", "top_left", "left", "bottom_left", "bottom", "bottom_right")
 CENTER = 0
+YES_NO = ("no", "yes")
+NO, YES = range(2)
 
 SIDES = ("left", "right")
 
@@ -109,6 +111,12 @@ class Schema:
     closed_score = Field(("closed_score",))
     hidden_score = Field(("hidden_score",))
     pupil_confidences = Field(_each_eye("pupil_confidence"), (2,), mirror=_swap_eyes, needs_open_eyes=True)
+    eye_states = Field(_each_eye("eye_state"), (2,), kind=str, words=EYE_STATES, mirror=_swap_eyes)
+    eye_closed_scores = Field(_each_eye("closed_score"), (2,), mirror=_swap_eyes)
+    eye_hidden_scores = Field(_each_eye("hidden_score"), (2,), mirror=_swap_eyes)
+    head_yaw_pitch = Field(("head_yaw", "head_pitch"), (2,), mirror=_signs(-1, 1))
+    head_roll = Field(("head_roll",), mirror=_signs(-1))
+    eye_contact = Field(("eye_contact",), kind=str, words=YES_NO, needs_open_eyes=True)
     error = Field(("error",), kind=str)
     eye_distance = Field(("eye_distance",), written=False)
     # The papers' methods find pupils for each of several pairs of block size and constant; the settings choose one.

@@ -29,6 +29,12 @@ class Settings(BaseModel):
     pupil_confidence: float = Field(
         default=0.0, ge=0, le=1, description="A pupil with a lower confidence counts as unseen"
     )
+    least_eye_distance: float = Field(
+        default=0.0, ge=0, description="Eyes fewer pixels apart than this are too small to judge"
+    )
+    contact_angle: float = Field(
+        default=10.0, ge=0, le=180, description="There is eye contact within this many degrees of the camera"
+    )
     rest_up: float = Field(default=0.0, ge=-1, le=1, description="How far above the eye centre a resting pupil lies")
     rest_outward: float = Field(default=0.0, ge=-1, le=1, description="How far toward the temple a resting pupil lies")
     vertical_scale: float = Field(

@@ -1,14 +1,19 @@
-"""The rule's first steps: which pupils count, and whether the eyes are open, closed or hidden."""
+"""The rule's first steps: which measurements count, and whether the eyes are open, closed or hidden."""
 
 import numpy as np
 
-from fairgaze.core.faces import Faces, first_known
-from fairgaze.core.schema import CLOSED, HIDDEN, OPEN, UNKNOWN
+from fairgaze.core.faces import Faces, first_known, state_of_both
+from fairgaze.core.geometry import as_complex
+from fairgaze.core.schema import CLOSED, HIDDEN, OPEN, SEEN_IN_OPEN_EYES, UNKNOWN
 from fairgaze.core.settings import Settings
+
+_OF_THE_LIDS = ("eye_aspect", "closed_score", "hidden_score", "eye_closed_scores", "eye_hidden_scores")
+# A little under a frontal face's: turning the head brings the eyes closer, but makes them no harder to judge.
+_LEAST_EYE_DISTANCE_IN_BOX_HEIGHTS = 0.28
 
 
 def choose_pupils(faces: Faces, settings: Settings) -> Faces:
-    """Take the pupils of the settings' block size and constant, and blank those that the method doubts."""
+    """Take the pupils of the settings' block size and constant, and blank what is too doubtful or too small."""
     if faces.holds("candidate_pupils") and len(faces):
         # Every face of a run has the same candidates.
         thresholds = faces.candidate_thresholds[faces.found.argmax()].tolist()
@@ -19,16 +24,42 @@ def choose_pupils(faces: Faces, settings: Settings) -> Faces:
         faces = faces.blanked(doubted, "pupils")
         unseen = doubted.any(axis=1) & ~faces.knows("pupils")
         faces = faces.blanked(unseen, "offset", "gaze_yaw_pitch", "gaze_distance", "gaze_angle")
+    if settings.least_eye_distance:
+        centers = as_complex(faces.eye_centers)
+        size = np.fmax(np.abs(centers[:, 1] - centers[:, 0]), _LEAST_EYE_DISTANCE_IN_BOX_HEIGHTS * faces.box_xywh[:, 3])
+        faces = faces.blanked(size < settings.least_eye_distance, *SEEN_IN_OPEN_EYES, *_OF_THE_LIDS)
     return faces
 
 
 def eye_states(faces: Faces, settings: Settings) -> np.ndarray:
     """Each face's position in EYE_STATES, or UNKNOWN where nothing was measured to decide by."""
-    closedness = settings.closed_aspect - faces.eye_aspect
-    if settings.closed_score is not None and faces.holds("closed_score"):
-        closedness = np.where(np.isnan(faces.closed_score), closedness, faces.closed_score - settings.closed_score)
-    states = np.full(len(faces), UNKNOWN, np.int8)
-    states[closedness <= 0], states[closedness > 0] = OPEN, CLOSED
-    if settings.hidden_score is not None and faces.holds("hidden_score"):
-        states[faces.hidden_score > settings.hidden_score] = HIDDEN
+    states = _states(faces.eye_aspect, faces.closed_score, faces.hidden_score, settings)
+    if has_each_eye(faces):
+        states = first_known(state_of_both(each_eye_states(faces, settings)), states)
     return first_known(faces.eyes, states) if faces.holds("eyes") else states
+
+
+def has_each_eye(faces: Faces) -> bool:
+    return faces.holds("eye_closed_scores") or faces.holds("eye_hidden_scores") or faces.holds("eye_states")
+
+
+def each_eye_states(faces: Faces, settings: Settings) -> np.ndarray:
+    """As `eye_states`, for (face, eye). Only an eye with scores of its own gets a state."""
+    aspects = np.where(np.isnan(faces.eye_closed_scores), np.nan, faces.eye_aspect[:, None])
+    states = _states(aspects, faces.eye_closed_scores, faces.eye_hidden_scores, settings)
+    if faces.holds("eyes"):  # our thresholds must not contradict the detector's own word
+        states[(faces.eyes != UNKNOWN) & (state_of_both(states) != faces.eyes)] = UNKNOWN
+    return first_known(faces.eye_states, states) if faces.holds("eye_states") else states
+
+
+def _states(
+    aspects: np.ndarray, closed_scores: np.ndarray, hidden_scores: np.ndarray, settings: Settings
+) -> np.ndarray:
+    closedness = settings.closed_aspect - aspects
+    if settings.closed_score is not None:
+        closedness = np.where(np.isnan(closed_scores), closedness, closed_scores - settings.closed_score)
+    states = np.full(closedness.shape, UNKNOWN, np.int8)
+    states[closedness <= 0], states[closedness > 0] = OPEN, CLOSED
+    if settings.hidden_score is not None:
+        states[hidden_scores > settings.hidden_score] = HIDDEN
+    return states

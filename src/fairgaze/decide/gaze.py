@@ -75,6 +75,13 @@ def sectors(faces: Faces, polar: Polar, settings: Settings) -> np.ndarray:
     return first_known(faces.gaze, codes) if faces.holds("gaze") else codes
 
 
+def eye_contacts(faces: Faces, settings: Settings) -> np.ndarray:
+    """Each face's position in YES_NO; UNKNOWN without a line of sight."""
+    degrees = np.abs(line_of_sight(faces))
+    return first_known(faces.eye_contact, np.where(np.isnan(degrees), UNKNOWN, degrees < settings.contact_angle))
+
+
 def line_of_sight(faces: Faces) -> np.ndarray:
     """Complex degrees right and up; an angle that is missing beside the other counts as 0."""
-    return np.where(faces.knows("gaze_yaw_pitch"), as_complex(np.nan_to_num(faces.gaze_yaw_pitch)), np.nan)
+    missing = np.isnan(faces.gaze_yaw_pitch)
+    return as_complex(np.where(missing & ~missing[:, ::-1], 0, faces.gaze_yaw_pitch))

@@ -5,12 +5,12 @@ import numpy as np
 from fairgaze.core.faces import Faces, is_shut
 from fairgaze.core.schema import CENTER, NO_PUPIL, OK, OPEN, SEEN_IN_OPEN_EYES, UNKNOWN
 from fairgaze.core.settings import Settings
-from fairgaze.decide.eyes import choose_pupils, eye_states
-from fairgaze.decide.gaze import gaze_polar, is_centered, pupil_offsets, sectors
+from fairgaze.decide.eyes import choose_pupils, each_eye_states, eye_states, has_each_eye
+from fairgaze.decide.gaze import eye_contacts, gaze_polar, is_centered, pupil_offsets, sectors
 
 
 def decide(measured: Faces, settings: Settings) -> Faces:
-    """Fill in `status`, `eyes` and the gaze, and blank what cannot have been seen. Decisions already made stand.
+    """Fill in the status, eye states and gaze, and blank what cannot have been seen. Decisions already made stand.
 
     >>> decide(Faces(gaze_yaw_pitch=[[30, 0], [2, 0]]), Settings()).column("gaze").tolist()
     ['right', 'center']
@@ -19,12 +19,18 @@ def decide(measured: Faces, settings: Settings) -> Faces:
     eyes = eye_states(faces, settings)
     shut = is_shut(eyes)
     faces = faces.blanked(shut & (measured.eyes == UNKNOWN), *SEEN_IN_OPEN_EYES)
+    if has_each_eye(faces):
+        each_eye = each_eye_states(faces, settings)
+        unseen = is_shut(each_eye) & (measured.eye_states == UNKNOWN)
+        faces = faces.blanked(unseen, "pupils", "pupil_confidences").replace(eye_states=each_eye)
 
     polar = gaze_polar(faces, pupil_offsets(faces, settings), settings)
     gaze = np.where(is_centered(faces, polar, settings), CENTER, sectors(faces, polar, settings))
     gaze = np.where(shut, faces.gaze, gaze)
+    if faces.holds("gaze_yaw_pitch"):
+        faces = faces.replace(eye_contact=np.where(shut, faces.eye_contact, eye_contacts(faces, settings)))
 
-    seen = (gaze != UNKNOWN) | faces.knows("pupils")
+    seen = (gaze != UNKNOWN) | faces.knows("pupils") | (faces.eye_contact != UNKNOWN)
     eyes[seen & (eyes == UNKNOWN)] = OPEN
     status = np.where(seen | shut, OK, NO_PUPIL)
     if measured.holds("status"):

@@ -51,6 +51,7 @@ class Custom(Method):
         faces = Faces.from_columns({name: np.array([row.get(name) for row in rows], object) for name in names})
         places = locate(faces)
         faces = faces.replace(position=as_xy(np.where(places.shift == 0, places.point, complex(np.nan, np.nan))))
+        faces = faces.blanked(is_shut(faces.eye_states), "pupils")
         return faces.blanked(is_shut(faces.eyes), *SEEN_IN_OPEN_EYES)
 
 

@@ -1,13 +1,14 @@
 """What a detector answers for each labelled face, and which of a table's own decisions stand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fairgaze.core.faces import Faces, is_shut
 from fairgaze.core.schema import HIDDEN, NO_PUPIL, OPEN, UNKNOWN
 from fairgaze.core.settings import Settings
-from fairgaze.decide.eyes import choose_pupils, eye_states
+from fairgaze.decide.eyes import choose_pupils, each_eye_states, eye_states
+from fairgaze.decide.gaze import eye_contacts
 from fairgaze.decide.rule import decide
 from fairgaze.scoring.stages import STAGES
 
@@ -16,7 +17,7 @@ from fairgaze.scoring.stages import STAGES
 class Answers:
     faces: Faces  # decided, in the labels' order; a lost face has the status no_face
     stages: tuple[str, ...]  # those that the detector answers at all; the others can't be held against it
-    derived: tuple[str, ...]  # which of `eyes` and `gaze` were decided here, with the settings
+    derived: tuple[str, ...]  # the stages that were decided here, with the settings
 
 
 def answer(measured: Faces, settings: Settings) -> Answers:
@@ -26,17 +27,17 @@ def answer(measured: Faces, settings: Settings) -> Answers:
 
 def answer_as_stated(table: Faces, settings: Settings) -> Answers:
     """A table's own decisions, completed by the rule where the table has none of that kind."""
-    if not (named := table.knows("gaze")).any():
-        return answer(table, settings)
     # A table names a direction only for eyes that it takes to be open, and declines to answer by leaving one out.
-    implied = named & (table.eyes == UNKNOWN) & (eye_states(table, settings) != UNKNOWN)
-    implying = table.replace(eyes=np.where(implied, OPEN, table.eyes))
-    answers = _answers(table, decide(implying, settings).replace(gaze=table.gaze), settings)
-    return replace(answers, derived=tuple(name for name in answers.derived if name != "gaze"))
+    implied = table.knows("gaze") & (table.eyes == UNKNOWN) & (eye_states(table, settings) != UNKNOWN)
+    decided = decide(table.replace(eyes=np.where(implied, OPEN, table.eyes)), settings)
+    own = {name: getattr(table, name) for name in ("gaze", "eye_contact") if table.knows(name).any()}
+    return _answers(table, decided.replace(**own), settings)
 
 
 def without_decisions(table: Faces, settings: Settings) -> Faces:
     """Blank a table's own decisions wherever it has the measurements to decide them anew."""
+    table = table.blanked(table.knows("eye_closed_scores"), "eye_states")
+    table = table.blanked(table.knows("gaze_yaw_pitch"), "eye_contact")
     bare = choose_pupils(table.without("eyes", "gaze"), settings)
     stays_hidden = (table.eyes == HIDDEN) & ~table.knows("hidden_score")  # no other threshold can tell otherwise
     has_lids = (eye_states(bare, settings) != UNKNOWN) & ~stays_hidden
@@ -45,14 +46,19 @@ def without_decisions(table: Faces, settings: Settings) -> Faces:
 
 
 def _answers(measured: Faces, decided: Faces, settings: Settings) -> Answers:
-    given = choose_pupils(measured, settings).replace(eyes=eye_states(measured, settings), gaze=decided.gaze)
+    given = choose_pupils(measured, settings.model_copy(update={"least_eye_distance": 0.0}))
+    given = given.replace(eyes=eye_states(measured, settings), gaze=decided.gaze)
+    given = given.replace(eye_states=each_eye_states(measured, settings), eye_contact=eye_contacts(given, settings))
     # With no face, or no open eye, even a whole detector has nothing more to give.
     any_face, any_open = given.found.any(), (given.found & ~is_shut(given.eyes)).any()
     tried = {"pupil": measured.holds("pupils") and (measured.status == NO_PUPIL).any()}
+    tried["gaze"] = measured.knows("offset").any()
     stages = [
         name
         for name, stage in STAGES.items()
         if stage.is_given(given).any() or tried.get(name) or not (any_open if stage.needs_open_eyes else any_face)
     ]
-    derived = [name for name in ("eyes", "gaze") if given.knows(name).any() and not measured.knows(name).any()]
+    derived = [
+        name for name in ("eyes", "gaze", "eye_contact") if given.knows(name).any() and not measured.knows(name).any()
+    ]
     return Answers(decided, tuple(stages), tuple(derived))

@@ -22,6 +22,7 @@ class Errors(NamedTuple):
     size: np.ndarray  # in eye distances or degrees; NaN without an answer
     excess: np.ndarray  # the error over what is allowed: a hit up to 1
     tolerance: float
+    in_degrees: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,7 @@ class Stage(ABC):
     faults: str  # completes "the gap comes from ..."
     finality: int  # the scored stage with the highest is the answer that users get
     cause: str  # what tables call such a fault
+    survives_false_blink: bool = False  # else open eyes that are called shut are a miss here too
 
     @property
     def needs_open_eyes(self) -> bool:
@@ -45,7 +47,7 @@ class Stage(ABC):
 
     def counted(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
         """The denominator."""
-        return self.is_given(labels) & protocol.kept(answers, shut_too=self.field == "eyes")
+        return self.is_given(labels) & protocol.kept(answers, shut_too=self.survives_false_blink)
 
     @abstractmethod
     def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray: ...
@@ -66,10 +68,11 @@ class FaceStage(Stage):
 
 
 class ChoiceStage(Stage):
-    """Right if the answer is the label's word."""
+    """Right if the answer is the label's word; for each labelled eye, where the field has two."""
 
     def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
-        return getattr(answers, self.field) == getattr(labels, self.field)
+        truth, answer = (getattr(side, self.field).reshape(len(side), -1) for side in (labels, answers))
+        return np.asarray(((answer == truth) | (truth == UNKNOWN)).all(axis=1))
 
 
 class PointStage(Stage):
@@ -91,6 +94,24 @@ class PointStage(Stage):
         return worse, first_positive(eye_distances(labels, truth), eye_distances(answers, answer))
 
 
+class AngleStage(Stage):
+    """Right if the answer's yaw and pitch point within the angle tolerance of the label's."""
+
+    def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        return self.errors(labels, answers, protocol).excess <= 1
+
+    def errors(self, labels: Faces, answers: Faces, protocol: Protocol) -> Errors:
+        degrees = angle_between(getattr(labels, self.field), getattr(answers, self.field))
+        allowed = protocol.angle_tolerance
+        return Errors(self.is_given(labels), degrees, (degrees - ROUNDING) / allowed, allowed, in_degrees=True)
+
+
+class LineOfSightStage(AngleStage):
+    def is_given(self, faces: Faces) -> np.ndarray:
+        """Degrees without a named direction beside them are judged at the gaze stage."""
+        return faces.knows(self.field) & faces.knows("gaze")
+
+
 class GazeStage(ChoiceStage):
     """By the named direction or, where the label has only degrees or the protocol prefers them, by the angle."""
 
@@ -110,9 +131,8 @@ class GazeStage(ChoiceStage):
     def errors(self, labels: Faces, answers: Faces, protocol: Protocol) -> Errors | None:
         if not labels.knows("gaze_yaw_pitch").any():
             return None
-        degrees = angle_between(labels.gaze_yaw_pitch, answers.gaze_yaw_pitch)
-        by_angle, allowed = self.by_angle(labels, answers, protocol), protocol.angle_tolerance
-        return Errors(by_angle, degrees, (degrees - ROUNDING) / allowed, allowed)
+        errors = LINE_OF_SIGHT.errors(labels, answers, protocol)
+        return errors._replace(measured=self.by_angle(labels, answers, protocol))
 
     def by_angle(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
         preferred = protocol.prefer_angles and answers.knows("gaze_yaw_pitch").any()
@@ -128,6 +148,7 @@ FACE = FaceStage(
     fault_title="Face not found",
     faults="faces that are not found",
     finality=0,
+    survives_false_blink=True,
 )
 EYES = ChoiceStage(
     name="eyes",
@@ -137,7 +158,8 @@ EYES = ChoiceStage(
     cause="eyes",
     fault_title="Eye state misread",
     faults="eyes wrongly called open, closed or hidden",
-    finality=1,
+    finality=3,
+    survives_false_blink=True,
 )
 PUPIL = PointStage(
     name="pupil",
@@ -147,7 +169,7 @@ PUPIL = PointStage(
     cause="pupil",
     fault_title="Pupil misplaced",
     faults="misplaced pupils",
-    finality=3,
+    finality=5,
 )
 EYE_CENTER = PointStage(
     name="eye_center",
@@ -157,7 +179,7 @@ EYE_CENTER = PointStage(
     cause="eye_center",
     fault_title="Eye centre misplaced",
     faults="misplaced eye centres",
-    finality=2,  # it serves only the gaze
+    finality=4,  # it serves only the gaze
 )
 GAZE = GazeStage(
     name="gaze",
@@ -167,9 +189,54 @@ GAZE = GazeStage(
     cause="decision",
     fault_title="Gaze decision wrong",
     faults="the gaze decision itself",
-    finality=4,
+    finality=8,
 )
-STAGES: dict[str, Stage] = {stage.name: stage for stage in (FACE, EYES, PUPIL, EYE_CENTER, GAZE)}
+EACH_EYE = ChoiceStage(
+    name="each_eye",
+    field="eye_states",
+    title="State of each eye",
+    deed="reads each eye's state correctly",
+    cause="each_eye",
+    fault_title="One eye's state misread",
+    faults="one eye wrongly called open, closed or hidden",
+    finality=2,
+    survives_false_blink=True,
+)
+HEAD_POSE = AngleStage(
+    name="head_pose",
+    field="head_yaw_pitch",
+    title="Head pose",
+    deed="reads the head's direction correctly",
+    cause="head_pose",
+    fault_title="Head pose misread",
+    faults="a misread head pose",
+    finality=1,
+    survives_false_blink=True,
+)
+LINE_OF_SIGHT = LineOfSightStage(
+    name="line_of_sight",
+    field="gaze_yaw_pitch",
+    title="Line of sight",
+    deed="reads the line of sight correctly",
+    cause="line_of_sight",
+    fault_title="Line of sight misread",
+    faults="a misread line of sight",
+    finality=6,
+)
+EYE_CONTACT = ChoiceStage(
+    name="eye_contact",
+    field="eye_contact",
+    title="Eye contact",
+    deed="judges eye contact correctly",
+    cause="eye_contact",
+    fault_title="Eye contact misjudged",
+    faults="the eye contact decision itself",
+    finality=7,
+)
+STAGES: dict[str, Stage] = {
+    stage.name: stage
+    for stage in (FACE, EYES, PUPIL, EYE_CENTER, GAZE, EACH_EYE, HEAD_POSE, LINE_OF_SIGHT, EYE_CONTACT)
+}
 POINT_STAGES = {name: stage for name, stage in STAGES.items() if isinstance(stage, PointStage)}
 CAUSES = {stage.cause: stage for stage in STAGES.values()}
 
@@ -183,7 +250,7 @@ def score_stages(
     for stage in map(STAGES.__getitem__, stages):
         if (counted := stage.counted(labels, answers, protocol)).any():
             hits = stage.hits(labels, answers, protocol)
-            outcomes[stage.name] = np.where(counted, hits if stage is FACE else hits & usable, np.nan)
+            outcomes[stage.name] = np.where(counted, hits if stage.survives_false_blink else hits & usable, np.nan)
     return outcomes
 
 

@@ -24,7 +24,9 @@ def tolerance_curves(study: Study, scored: Scored) -> pd.DataFrame:
         if errors is None:
             continue
         counted, tolerance = ~np.isnan(outcome) & errors.measured, errors.tolerance
-        first_passed = np.searchsorted(multiples, np.where(usable, errors.excess, np.nan))
+        first_passed = np.searchsorted(
+            multiples, np.where(usable | STAGES[stage].survives_false_blink, errors.excess, np.nan)
+        )
         for names, rows in study.each_group(counted):
             accuracy = np.bincount(first_passed[rows], minlength=_STEPS + 2).cumsum()[:-1] / len(rows)
             curve = {"tolerance": (tolerance * multiples).round(12), "accuracy": accuracy}

@@ -33,6 +33,8 @@ _SPELLINGS = {column: {squeezed(value): value for value in values} for column, v
 _SPELLINGS["gaze"] |= _gaze_spellings()
 _SPELLINGS["eyes"] |= {"opened": "open", "shut": "closed", "blink": "closed"}
 _SPELLINGS["eyes"] |= dict.fromkeys(("covered", "occluded", "sunglasses"), "hidden")
+_SPELLINGS["left_eye_state"] = _SPELLINGS["right_eye_state"] = _SPELLINGS["eyes"]
+_SPELLINGS["eye_contact"] |= dict.fromkeys(("true", "y", "1"), "yes") | dict.fromkeys(("false", "n", "0"), "no")
 
 
 def column_name(header: object) -> str:

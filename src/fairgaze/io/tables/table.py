@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
-from fairgaze.core.faces import Faces
+from fairgaze.core.faces import Faces, first_known, state_of_both
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,10 @@ class FaceTable:
     def faces(self) -> Faces:
         """The rows of a cleaned table, without their text."""
         cells = {name: column for name, column in self.rows.items() if name not in ("image", "error")}
-        return Faces.from_columns(cells) if cells else Faces(len(self.rows))
+        faces = Faces.from_columns(cells) if cells else Faces(len(self.rows))
+        if faces.holds("eye_states"):
+            return faces.replace(eyes=first_known(faces.eyes, state_of_both(faces.eye_states)))
+        return faces
 
     @cached_property
     def paths(self) -> pd.Series:
