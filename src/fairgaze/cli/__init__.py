@@ -1,10 +1,9 @@
 """The `fairgaze` command. A command only parses, calls and prints, and imports its job when it runs.
 
-Exit status: 0 done; 1 a fairness gate failed; 2 wrong call or input; 3 done, but some files were unreadable.
+Exit status: 0 done; 1 a fairness gate failed; 2 wrong call or input; 3 done, but some files were unreadable; see
+exits.py for the rest.
 """
 
-import signal
-import sys
 from typing import Annotated
 
 import typer
@@ -13,11 +12,9 @@ from fairgaze import __version__
 from fairgaze.cli.audit import audit
 from fairgaze.cli.demo.command import demo
 from fairgaze.cli.detect import detect
-from fairgaze.cli.options import WRONG_INPUT
+from fairgaze.cli.exits import run_and_exit
 from fairgaze.cli.probe import probe
 from fairgaze.cli.tune import tune
-from fairgaze.core.errors import InputError
-from fairgaze.io.tables.text import printable
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
@@ -41,9 +38,4 @@ def _program(
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind as for Ctrl-C, so that nothing is left behind
-    try:
-        app(prog_name="fairgaze")
-    except InputError as error:
-        print("error:", *map(printable, str(error).split("\n")), file=sys.stderr)
-        sys.exit(WRONG_INPUT)
+    run_and_exit(lambda: app(prog_name="fairgaze"))
