@@ -30,13 +30,14 @@ def test_cvat(tmp_path):
         {"keypoints": [10.5, 20, 2, 5, 5, 2, 30, 22, 2], "attributes": attributes, "bbox": [1, 2, 3, 4]},
         {"keypoints": [50, 20, 0, 5, 5, 2, 70, 22, 1], "attributes": {"gender": "male", "eyes": "closed"}},
         picture=picture,
+        licenses=[{"name": "", "id": 0, "url": ""}],
     )
     table = read_labels(tmp_path)
     assert set(table.paths) == {str(picture.resolve())}
-    np.testing.assert_array_equal(table.rows[list(PUPILS)], [[10.5, 20, 30, 22], [np.nan] * 4])
+    np.testing.assert_array_equal(table.rows[list(PUPILS)], [[10, 19.5, 29.5, 21.5], [np.nan] * 4])
     assert table.rows[["face_x", "gender", "gaze", "subject"]].fillna("?").to_numpy().tolist() == [
-        [20.25, "female", "top_left", "3"],
-        [60, "male", "?", "?"],
+        [19.75, "female", "top_left", "3"],
+        [59.5, "male", "?", "?"],
     ]
 
 
@@ -66,6 +67,24 @@ def test_cocos_own_left_eye_is_the_persons(tmp_path):
         {"keypoints": [30, 22, 2, 10, 20, 2, 0, 0, 0], "iscrowd": 1},
     )
     assert read_labels(path).rows[list(EYE_CENTERS)].to_numpy().tolist() == [[10, 20, 30, 22]]
+
+
+@pytest.mark.parametrize(
+    "back",
+    [
+        [50, 20, 1, 60, 20, 1, 40, 60, 2],
+        [50, 20, 2, 60, 20, 2, 40, 60, 2],
+        [50, 20, 0, 60, 20, 0, 40, 60, 2],
+        [50, 20, 1, 60, 20, 1, 0, 0, 0],
+    ],
+    ids=["occluded", "left as visible", "outside", "no shoulder"],
+)
+def test_people_who_face_away_are_left_out_and_counted(tmp_path, back):
+    front = [30, 22, 2, 10, 20, 2, 40, 60, 2]
+    people = [{"keypoints": points} for points in (back, front, front, front)]
+    table = read_labels(export(tmp_path / "a.json", ["left_eye", "right_eye", "left_shoulder"], *people))
+    assert table.rows[list(EYE_CENTERS)].to_numpy().tolist() == [[10, 20, 30, 22]] * 3
+    assert table.lines.tolist() == [2, 3, 4] and table.notes[0].startswith("1 of the 4 annotated people face away")
 
 
 @pytest.mark.parametrize(

@@ -27,13 +27,13 @@ POINT_NAMES = {
 _FORMAT_KEYS = {"id", "image_id", "category_id", "file_name", "width", "height", "area", "iscrowd", "ignore"}
 _FORMAT_KEYS |= {"num_keypoints", "license", "flickr_url", "coco_url", "date_captured", "keyframe", "rotation"}
 _UNLABELLED, _OCCLUDED = 0, 1
+_NO_EYE, _IN_SIGHT, _UPRIGHT = "No eye", "Both in sight", "Upright"  # no attribute has a capital
 
 
 def read_coco(path: Path, document: dict[str, Any]) -> FaceTable:
     try:
         faces = list(_faces(path, document))
-        # Label Studio measures from the picture's corner, not from the first pixel's centre.
-        shift = 0.5 if (document.get("info") or {}).get("contributor") == "Label Studio" else 0
+        shift = 0.5 if _measures_from_corner(document) else 0
     except InputError:
         raise
     except (AttributeError, LookupError, TypeError, ValueError) as error:
@@ -44,11 +44,22 @@ def read_coco(path: Path, document: dict[str, Any]) -> FaceTable:
             f"{path}: no annotation has keypoints named left_pupil and right_pupil, or left_eye and right_eye; "
             f"the keypoints are: {', '.join(names) or 'none'}"
         )
-    rows = _as_viewer_sees(pd.DataFrame([face for _, face in faces]))
+    rows = _as_viewer_sees(pd.DataFrame([face for _, face in faces], index=[number for number, _ in faces]))
+    rows, left_out = _without_backs_of_heads(rows)
+    if rows.empty:
+        raise InputError(f"{path}: nobody's eyes are visible; the keypoints of all are marked as outside or hidden")
     coordinates = rows.filter(regex=r"^(face|(left|right)_(pupil|eye))_[xy]$").columns
     rows[coordinates] -= shift
     rows["image"], folder = _find_pictures(path, rows["image"].str.replace("\\", "/"))
-    return replace(table_in(path, rows, [number for number, _ in faces], "annotation"), folder=folder)
+    note = f"{left_out:,} of the {len(faces):,} annotated people face away or have no eye marked, and are left out."
+    table = table_in(path, rows.reset_index(drop=True), rows.index.to_numpy(), "annotation")
+    return replace(table, folder=folder, notes=(note,) if left_out else ())
+
+
+def _measures_from_corner(document: dict[str, Any]) -> bool:
+    """Label Studio and CVAT do, and not from the first pixel's centre. CVAT is known by its one blank licence."""
+    from_label_studio = (document.get("info") or {}).get("contributor") == "Label Studio"
+    return from_label_studio or document.get("licenses") == [{"name": "", "id": 0, "url": ""}]
 
 
 def _faces(path: Path, document: dict[str, Any]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -68,9 +79,7 @@ def _faces(path: Path, document: dict[str, Any]) -> Iterator[tuple[int, dict[str
             raise InputError(f"{path}, annotation {number}: {cause}")
         if not all(isinstance(value, int | float) for value in values):
             raise InputError(f"{path}, annotation {number}: its keypoints are not all numbers")
-        points = _points(names, values)
-        if not points and "leftshoulder" in names:  # a whole body, seen from behind or afar
-            continue
+        points = _points(names, values) | _view(names, values)
         given = {**image, **annotation, **(annotation.get("attributes") or {})}
         face = {"image": str(image["file_name"]), "category": category.get("name")}
         face |= {column_name(key): value for key, value in given.items() if _is_attribute(key, value)}
@@ -88,7 +97,8 @@ def _points(names: list[str], values: list[float]) -> dict[str, float]:
     columns: dict[str, float] = {}
     drawn: dict[tuple[str, str], complex] = {}
     for name, x, y, visibility in zip(names, values[::3], values[1::3], values[2::3], strict=True):
-        if name in POINT_NAMES and (x or y):
+        # The unused points of a body's skeleton lie anywhere.
+        if name in POINT_NAMES and (x or y) and (visibility != _UNLABELLED or "leftshoulder" not in names):
             side, part = POINT_NAMES[name]
             drawn[side, part] = complex(x, y)
             seen = visibility != _UNLABELLED and (visibility != _OCCLUDED or part == "eye")
@@ -100,11 +110,34 @@ def _points(names: list[str], values: list[float]) -> dict[str, float]:
     return columns
 
 
+def _view(names: list[str], values: list[float]) -> dict[str, bool]:
+    """What tells a face from the back of a head."""
+    points = list(zip(names, values[1::3], values[2::3], strict=True))
+    eyes = [(y, visibility) for name, y, visibility in points if name in POINT_NAMES and visibility != _UNLABELLED]
+    shoulders = [y for name, y, visibility in points if name.endswith("shoulder") and visibility != _UNLABELLED]
+    return {
+        _NO_EYE: not eyes and "leftshoulder" in names,  # of a whole body, seen from behind or afar
+        _IN_SIGHT: sum(visibility > _OCCLUDED for _, visibility in eyes) >= 2,
+        _UPRIGHT: bool(eyes and shoulders) and eyes[0][0] < max(shoulders),
+    }
+
+
+def _without_backs_of_heads(rows: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """Annotators place the eyes of someone who faces away where they would be, which is the other way round."""
+    away = rows[_NO_EYE] | ((_across(rows) < 0) & (rows[_UPRIGHT] | ~rows[_IN_SIGHT]))
+    return rows[~away].drop(columns=[_NO_EYE, _IN_SIGHT, _UPRIGHT]), int(away.sum())
+
+
+def _across(rows: pd.DataFrame) -> pd.Series:
+    """How far each right eye lies to the right of the left one; NaN unless both are labelled."""
+    x = rows.reindex(columns=[f"{side}_{part}_x" for side in SIDES for part in ("pupil", "eye")])
+    return (x["right_pupil_x"] - x["left_pupil_x"]).fillna(x["right_eye_x"] - x["left_eye_x"])
+
+
 def _as_viewer_sees(rows: pd.DataFrame) -> pd.DataFrame:
     """COCO's left eye is the person's, but people name their own keypoints either way: most of the faces decide."""
-    pairs = [(f"left_{part}_x", f"right_{part}_x") for part in ("pupil", "eye")]
-    votes = [rows[right] - rows[left] for left, right in pairs if left in rows and right in rows]
-    if sum((across > 0).sum() - (across < 0).sum() for across in votes) > 0:
+    across = _across(rows[rows[_IN_SIGHT]] if rows[_IN_SIGHT].any() else rows)
+    if (across > 0).sum() > (across < 0).sum():
         return rows
     other = dict(zip(SIDES, reversed(SIDES), strict=True))
     swapped = {
