@@ -53,6 +53,8 @@ def saved(tmp_path):
 SPELLINGS = {
     "clean": CLEAN,
     "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "Excel's CSV": SEMICOLONS.replace("\n", "\r\n").encode("cp1252"),
+    "Excel's Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "tabs": CLEAN.replace(",", "\t"),
     "semicolons and decimal commas": SEMICOLONS,
     "the same with a blank line of spaces": SEMICOLONS + "  \n",
@@ -77,6 +79,19 @@ SPELLINGS = {
 @pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
 def test_a_table_reads_the_same_however_it_was_saved(saved, text):
     pd.testing.assert_frame_equal(read_labels(saved(text)).rows, EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *[("cp1252", word) for word in ("âgé", "männlich", "Niño", "São Paulo", "très", "Søren", "Ångström", "18–25")],
+        ("cp1250", "mężczyzna"),
+        ("cp1251", "женщина"),
+    ],
+)
+def test_a_code_page_is_known_however_late_it_shows(saved, encoding, word):
+    text = "image,group\n" + "a.jpg,other\n" * 30_000 + f"b.jpg,{word}\n" * 5
+    assert set(read_labels(saved(text.encode(encoding))).rows["group"]) == {"other", word}
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".jsonl"])
@@ -170,7 +185,7 @@ FAULTS = {
     "needs a column named image; its columns seem to be file, subject": CLEAN.replace("image", "file"),
     "has no rows": HEADER,
     "it is empty": "",
-    "not UTF-8": CLEAN.encode("cp1252"),
+    "damaged, or not text": CLEAN.encode("utf-16")[:-1],
     "line 2: left and right seem to be swapped.*3 of 3": HEADER.replace("left", "L")
     .replace("right", "left")
     .replace("L", "right")

@@ -1,6 +1,7 @@
 """A table file's cells under their header, as the file has them."""
 
 import csv
+import io
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -25,6 +26,10 @@ MAX_WORKBOOK_BYTES = 200_000_000
 MAX_ROWS = 20_000_000
 HEADER_WITHIN = 50  # rows
 _SEPARATORS = ",;\t|"
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "cp874", "cp932", "gb18030", "cp949", "big5"),
+    *(f"cp{page}" for page in range(1250, 1259)),
+)
 _BLOCK_ROWS = 20_000
 
 NumberedRows = Iterable[tuple[int, list[str]]]
@@ -42,7 +47,7 @@ def reading(path: Path) -> Iterator[None]:
         _limit(path, path.stat().st_size, MAX_FILE_BYTES, "bytes")
         yield
     except UnicodeDecodeError as error:
-        raise InputError(f'{path}: this is not UTF-8 text; save it as UTF-8 (in Excel, "CSV UTF-8")') from error
+        raise InputError(f'{path}: damaged, or not text; save it as UTF-8 (in Excel, "CSV UTF-8")') from error
     except (pa.ArrowException, BadZipFile, json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: damaged, cut short or not what its suffix says: {error}") from error
     except OSError as error:
@@ -50,8 +55,25 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
+    return _as_utf8(path).decode("utf-8-sig")
+
+
+def _as_utf8(path: Path) -> bytes:
+    """The file's text, also if it was saved as Excel's "Unicode text" or in its "CSV"'s Windows code page."""
     with reading(path):
-        return path.read_text(encoding="utf-8-sig")
+        data = path.read_bytes()
+        try:
+            data.decode()
+        except UnicodeDecodeError as error:
+            import chardet
+
+            sample = data[max(0, error.start - 40) :][:100_000]
+            return data.decode(chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8").encode()
+        return data
+
+
+def _lines(data: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
 
 
 def table_in(
@@ -77,8 +99,8 @@ def _no_header(path: Path, rows: Iterable[list[str]]) -> InputError:
 
 
 def _delimited(path: Path) -> FaceTable:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        head = [line[:100_000] for line in islice(file, HEADER_WITHIN)]
+    data = _as_utf8(path)
+    head = [line[:100_000] for line in islice(_lines(data), HEADER_WITHIN)]
     candidates = [
         (separator, number, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
         for number, line in enumerate(head, 1)
@@ -90,17 +112,17 @@ def _delimited(path: Path) -> FaceTable:
     separator, number, header = max(headers, key=lambda candidate: sum(map(bool, candidate[2])))
     header = list(map(unescape_cell, header))
 
-    if (rows := _regular_rows(path, separator, number, header)) is not None:
+    if (rows := _regular_rows(data, separator, number, header)) is not None:
         table = table_in(path, rows, np.arange(len(rows)) + number + 1)
     else:
-        table = _under_header(path, header, _irregular_rows(path, separator, number, len(header)), "line")
+        table = _under_header(path, header, _irregular_rows(path, data, separator, number, len(header)), "line")
     for position, (_, cells) in enumerate(table.rows.items()):
         if cells.dtype == "str" and cells.str.startswith("'").any():
             table.rows.isetitem(position, cells.map(unescape_cell).array)
     return table
 
 
-def _regular_rows(path: Path, separator: str, header_line: int, header: list[str]) -> pd.DataFrame | None:
+def _regular_rows(data: bytes, separator: str, header_line: int, header: list[str]) -> pd.DataFrame | None:
     """Arrow's parser, seven times as fast, if every line is a whole row with plain numbers; else None."""
     types = {
         str(at): pa.float64() if column_name(name) in NUMBER_COLUMNS else pa.string() for at, name in enumerate(header)
@@ -108,7 +130,7 @@ def _regular_rows(path: Path, separator: str, header_line: int, header: list[str
     for point in ".," if separator == ";" else ".":
         try:
             cells = pa.csv.read_csv(
-                path,
+                pa.BufferReader(data),
                 pa.csv.ReadOptions(skip_rows=header_line, column_names=list(types), use_threads=False),
                 pa.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
                 pa.csv.ConvertOptions(column_types=types, decimal_point=point, null_values=["", "NA", "NaN", "nan"]),
@@ -124,9 +146,9 @@ def _regular_rows(path: Path, separator: str, header_line: int, header: list[str
     return None
 
 
-def _irregular_rows(path: Path, separator: str, header_line: int, width: int) -> NumberedRows:
+def _irregular_rows(path: Path, data: bytes, separator: str, header_line: int, width: int) -> NumberedRows:
     """The csv module's parser: the only one that takes rows of any length and also reports a stray quote."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with _lines(data) as file:
         line = ""
         lines = (line := text for text in islice(file, header_line, None))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
@@ -193,7 +215,7 @@ def _json_lines(path: Path) -> FaceTable:
         return found
 
     blocks, lines = [pd.DataFrame()], []
-    with path.open(encoding="utf-8-sig") as file:
+    with _lines(_as_utf8(path)) as file:
         numbered = ((number, line) for number, line in enumerate(file, 1) if not line.isspace())
         while block := list(islice(numbered, _BLOCK_ROWS)):
             blocks.append(pd.DataFrame([record(*each) for each in block]).dropna(axis=1, how="all"))
