@@ -1,3 +1,4 @@
+import io
 import struct
 import subprocess
 import sys
@@ -68,9 +69,51 @@ def test_sixteen_bits(tmp_path, clean, suffix):
     assert error_of(read_picture(path), clean) == 0
 
 
-def test_a_palette_with_transparency_gives_no_warning(tmp_path):
-    Image.fromarray(CLEAN).quantize().save(tmp_path / "a.png", transparency=bytes(range(256)))
-    assert error_of(read_picture(tmp_path / "a.png"), CLEAN) < 4
+@pytest.mark.parametrize("form", ["png", "webp", "tiff", "gif", "PIL", "array", "float array"])
+def test_what_is_transparent_is_white(tmp_path, form):
+    source = np.dstack([CLEAN, np.where(COLUMNS < 32, 0, 255).astype(np.uint8)])
+    if "array" not in form:
+        source = Image.fromarray(source)
+    if form.islower() and "array" not in form:
+        source.save(source := tmp_path / f"a.{form}", exact=True, lossless=True)
+    pixels = read_picture(source / 255 if form == "float array" else source)
+    assert (pixels[:, :32] == 255).all() and np.abs(pixels[:, 32:].astype(int) - CLEAN[:, 32:]).mean() < 5
+
+
+def jpeg(**options):
+    file = io.BytesIO()
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (96, 96, 3), np.uint8)).save(file, "JPEG", **options)
+    return file.getvalue()
+
+
+HARMLESS = {
+    "no end marker": lambda data: data[:-2],
+    "padding before the end": lambda data: data[:-2] + bytes(200) + data[-2:],
+    "a trailer": lambda data: data + b"motion photo" * 9,
+    "stray bytes in the header": lambda data: data[:20] + b"123456789" + data[20:],
+    "Samsung's scan header": lambda data: data.replace(b"\x03\x11\x00\x3f\x00", b"\x03\x11\x00\x00\x00"),
+}
+HARMFUL = {
+    "cut and closed": lambda data: data[:3000] + data[-2:],
+    "a hole": lambda data: data[:3000] + data[3600:],
+    "a zeroed sector": lambda data: data[:3000] + bytes(512) + data[3512:],
+    "a repeated sector": lambda data: data[:3512] + data[3000:],
+}
+
+
+@pytest.mark.parametrize("change", HARMLESS.values(), ids=HARMLESS)
+def test_an_odd_jpeg_with_all_its_pixels_reads(tmp_path, change):
+    assert change(jpeg()) != jpeg()
+    (tmp_path / "a.jpg").write_bytes(change(jpeg()))
+    assert np.array_equal(read_picture(tmp_path / "a.jpg"), Image.open(io.BytesIO(jpeg())))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("change", HARMFUL.values(), ids=HARMFUL)
+def test_a_damaged_jpeg_is_unreadable(tmp_path, change, progressive):
+    (tmp_path / "a.jpg").write_bytes(change(jpeg(progressive=progressive)))
+    with pytest.raises(InputError, match=r"a\.jpg: damaged or cut short"):
+        read_picture(tmp_path / "a.jpg")
 
 
 def test_strips_join_up(monkeypatch):
@@ -90,7 +133,8 @@ def test_strips_join_up(monkeypatch):
         np.asfortranarray(CLEAN),
         CLEAN.repeat(2, axis=1)[:, ::2],
         CLEAN[..., ::-1].copy()[..., ::-1],
-        np.dstack([CLEAN, GREY]),
+        np.dstack([CLEAN, GREY | 255]),
+        np.dstack([CLEAN, GREY & 0]),
         np.frombuffer(CLEAN.tobytes(), np.uint8).reshape(CLEAN.shape),
     ],
 )

@@ -83,6 +83,39 @@ def test_a_cut_short_file_gives_its_frames_and_then_says_so(tmp_path, suffix):
     assert 30 < len(frames) < 80
 
 
+@pytest.mark.parametrize(
+    ("suffix", "codec", "options"),
+    [
+        ("mp4", "mpeg4", {"movflags": "frag_keyframe+empty_moov"}),
+        ("mkv", "mpeg4", {}),
+        ("webm", "libvpx", {"live": "1"}),  # as a browser records
+        ("avi", "mpeg4", {}),
+        ("wmv", "wmv2", {}),
+        ("flv", "flv", {}),
+        ("ts", "libx264", {}),
+        ("m2ts", "libx264", {}),
+        ("mpg", "mpeg2video", {}),
+        ("ogv", "libvpx", {}),
+        ("mxf", "mpeg2video", {}),
+    ],
+)
+def test_any_container_shows_even_a_small_cut(tmp_path, suffix, codec, options):
+    path = tmp_path / f"a.{suffix}"
+    with av.open(str(path), "w", options=options) as file:
+        stream = file.add_stream(codec, rate=25, width=64, height=48)
+        for pixels in NOISE[:40]:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
+        file.mux(stream.encode(None))
+    assert len(list(read_video(str(path)))) == 40
+    whole = path.read_bytes()
+    for kept in (0.53, 0.91):
+        path.write_bytes(whole[: int(len(whole) * kept)])
+        frames = []
+        with pytest.raises(InputError, match="cut short"):
+            frames.extend(read_video(str(path)))
+        assert frames
+
+
 def test_longer_sound_is_not_a_cut(tmp_path):
     with av.open(str(tmp_path / "a.mkv"), "w") as file:
         video, sound = file.add_stream("mpeg4", rate=25), file.add_stream("pcm_s16le", rate=8000, layout="mono")

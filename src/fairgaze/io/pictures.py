@@ -12,6 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
 
 from fairgaze.core.errors import InputError
+from fairgaze.io.jpeg import decode_jpeg
 from fairgaze.io.memory import reuse_freed_memory
 from fairgaze.io.unreadable import UnreadableError, cause_of, require_content
 
@@ -49,16 +50,20 @@ def read_picture(source: PictureSource) -> np.ndarray:
             return _from_image(source, "the PIL image")
     path = os.fspath(source)
     with _explained(path), _open(path) as (file, image):
-        if image.format != "JPEG" or image.mode == "CMYK":
+        if image.format != "JPEG":
             return _from_image(image, path)
-        # OpenCV decodes straight into the array, which is twice as fast as through Pillow.
         file.seek(0)
-        pixels = cv2.imdecode(
-            np.frombuffer(file.read(), np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-        )
-        if pixels is None:
-            raise UnreadableError(path, "damaged or cut short: the JPEG data is incomplete")
-        return upright(pixels, _orientation(image))
+        pixels = decode_jpeg(file.read())  # straight into the array, which is twice as fast as through Pillow
+        return _from_image(image, path) if image.mode == "CMYK" else upright(pixels, _orientation(image))
+
+
+def further_pages(path: str) -> int:
+    """How many pages or frames a picture has after the first, which alone is read."""
+    try:
+        with _explained(path), _open(path) as (_, image):
+            return int(getattr(image, "n_frames", 1)) - 1
+    except UnreadableError:
+        return 0
 
 
 def picture_size(path: str | os.PathLike[str]) -> tuple[int, int]:
@@ -119,7 +124,7 @@ def _opener(head: bytes) -> Callable[..., Image.Image] | None:
     if head.startswith(b"\xff\xd8\xff"):
         return JpegImagePlugin.JpegImageFile
     if head[4:10] == b"ftyphe" or head[4:12] in (b"ftypmif1", b"ftypmsf1"):
-        from pi_heif import HeifImageFile
+        from pillow_heif import HeifImageFile
 
         return HeifImageFile
     for plugin, name in _FORMATS.items():
@@ -160,7 +165,8 @@ def _strips(image: Image.Image) -> Iterator[tuple[int, Image.Image]]:
     step = max(1, _STRIP_PIXELS // max(1, image.width))
     for top in range(0, image.height, step):
         strip = image.crop((0, top, image.width, min(top + step, image.height)))
-        strip.info.pop("transparency", None)
+        if strip.has_transparency_data:  # what is transparent keeps its colours, but nobody sees them
+            strip = Image.alpha_composite(Image.new("RGBA", strip.size, "white"), strip.convert("RGBA"))
         yield top, strip if strip.mode == "RGB" else strip.convert("RGB")
 
 
@@ -171,9 +177,13 @@ def _from_array(array: np.ndarray) -> np.ndarray:
     if not array.size or not (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)):
         raise InputError(f"expected an array of shape (height, width) or (height, width, 1 to 4), got {shape}")
     channels = np.atleast_3d(array)
-    if channels.shape[2] >= 3:
-        return np.ascontiguousarray(_to_bytes(channels[..., :3]))
-    return cv2.cvtColor(np.ascontiguousarray(_to_bytes(channels[..., 0])), cv2.COLOR_GRAY2RGB)
+    colours = _to_bytes(channels[..., : 3 if channels.shape[2] >= 3 else 1])
+    if channels.shape[2] in (2, 4) and channels[..., -1].any():  # all zeros is a screen capture's padding
+        alpha = channels[..., -1:]
+        opaque = alpha / np.float32(1 if alpha.max() <= 1 else max(255, alpha.max()))
+        colours = np.rint(255 - opaque * (255 - colours)).astype(np.uint8)
+    colours = np.ascontiguousarray(colours)
+    return colours if colours.shape[2] == 3 else cv2.cvtColor(colours, cv2.COLOR_GRAY2RGB)
 
 
 def _to_bytes(values: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import itertools
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -17,6 +18,7 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from fairgaze.core.errors import InputError
+from fairgaze.io.containers import is_cut_short
 from fairgaze.io.memory import reuse_freed_memory
 from fairgaze.io.output import result_file
 from fairgaze.io.pictures import require_size, upright
@@ -29,6 +31,7 @@ _ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1
 _ORIENTATIONS |= {(0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
 _SLOW_TO_RGB = ("yuv410p", "yuv420p10le")  # FFmpeg converts these much faster by way of the usual format
 _USUAL_RATE = 30
+_REORDERED_FRAMES = 4  # the last frame stored is among the last few shown
 _TICK = Fraction(1, 90_000)
 
 
@@ -58,11 +61,13 @@ def read_video(path: str) -> Generator[VideoFrame, None, None]:
 
 def _decode(file: InputContainer, stream: VideoStream, size: int, path: str) -> Iterator[tuple[av.VideoFrame, float]]:
     frames = damaged = 0
-    position, end = 0, 0.0
+    position, end, ends_badly = 0, 0.0, False
+    last_frames = deque[bool](maxlen=_REORDERED_FRAMES)  # whether the decoder had to patch each
     for packet in file.demux():
         if packet.pts is not None or packet.dts is not None:
             stamp = packet.pts if packet.pts is not None else packet.dts or 0
             end = max(end, (stamp + (packet.duration or 0)) * float(packet.time_base or 0))
+        ends_badly = packet.is_corrupt if packet.size else ends_badly
         if packet.stream is not stream:  # sound counts only toward the length
             continue
         position = max(position, packet.pos or 0)
@@ -74,12 +79,15 @@ def _decode(file: InputContainer, stream: VideoStream, size: int, path: str) -> 
         damaged += packet.is_corrupt
         frames += len(decoded)
         for frame in decoded:
+            last_frames.append(frame.is_corrupt)
             yield frame, position / size
     if not frames:
         raise UnreadableError(path, "damaged or cut short: no frame can be decoded")
     if (stated := _stated_length(file, stream)) > end + 0.5:
         raise UnreadableError(path, f"cut short: it ends after {end:.1f} of {stated:.1f} seconds")
-    if damaged:
+    if is_cut_short(path, file.format.name):
+        raise UnreadableError(path, f"cut short: the file breaks off after {frames:,} frames")
+    if damaged := damaged or sum(last_frames) or int(ends_badly):
         raise UnreadableError(path, f"damaged or cut short: {damaged} of its frames cannot be decoded")
 
 

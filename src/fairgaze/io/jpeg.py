@@ -1,0 +1,39 @@
+"""Decoding a JPEG, and telling damage from the harmless oddities that cameras write."""
+
+import re
+
+import cv2
+import numpy as np
+import simplejpeg
+
+from fairgaze.core.errors import InputError
+
+_END = b"\xff\xd9"
+_STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
+_WEBCAM_PADDING = 4  # bytes
+
+
+def decode_jpeg(data: bytes) -> np.ndarray:
+    """(height, width, 3) RGB as stored, not turned upright."""
+    try:
+        # A file that lacks only its end marker is whole. One that lacks more still runs out of data.
+        pixels: np.ndarray | None = simplejpeg.decode_jpeg(data if data.endswith(_END) else data + _END, strict=True)
+    except ValueError as complaint:
+        if _is_damage(str(complaint), data):
+            raise InputError(f"damaged or cut short: {complaint}") from complaint
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+    if pixels is None:
+        raise InputError("damaged or cut short: the JPEG data is incomplete")
+    return pixels
+
+
+def _is_damage(complaint: str, data: bytes) -> bool:
+    """Whether libjpeg's complaint is about the pixels. Those about the header, as for Samsung's photos, are not."""
+    try:
+        simplejpeg.decode_jpeg_header(data, strict=True)
+    except (ValueError, KeyError):
+        return False
+    if stray := _STRAY_BYTES.search(complaint):
+        count, marker = int(stray[1]), int(stray[2], 16)
+        return count > _WEBCAM_PADDING and bytes(count) + bytes([0xFF, marker]) not in data
+    return complaint.startswith(("Corrupt JPEG data", "Premature end", "Inconsistent progression"))
