@@ -81,17 +81,10 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text):
     pd.testing.assert_frame_equal(read_labels(saved(text)).rows, EXPECTED)
 
 
-@pytest.mark.parametrize(
-    ("encoding", "word"),
-    [
-        *[("cp1252", word) for word in ("âgé", "männlich", "Niño", "São Paulo", "très", "Søren", "Ångström", "18–25")],
-        ("cp1250", "mężczyzna"),
-        ("cp1251", "женщина"),
-    ],
-)
-def test_a_code_page_is_known_however_late_it_shows(saved, encoding, word):
-    text = "image,group\n" + "a.jpg,other\n" * 30_000 + f"b.jpg,{word}\n" * 5
-    assert set(read_labels(saved(text.encode(encoding))).rows["group"]) == {"other", word}
+@pytest.mark.parametrize("word", ["âgé", "männlich", "Niño", "Conceição", "très", "Søren", "18–25"])
+def test_a_western_code_page_is_known_however_late_it_shows(saved, word):
+    text = "image,group\n" + "a.jpg,other\n" * 30_000 + f"b.jpg,{word}\n"
+    assert set(read_labels(saved(text.encode("cp1252"))).rows["group"]) == {"other", word}
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv", ".parquet", ".jsonl"])
@@ -185,7 +178,8 @@ FAULTS = {
     "needs a column named image; its columns seem to be file, subject": CLEAN.replace("image", "file"),
     "has no rows": HEADER,
     "it is empty": "",
-    "damaged, or not text": CLEAN.encode("utf-16")[:-1],
+    "encoding is unknown": "image,group\na.jpg,женщина\n".encode("cp1251"),
+    "or mixed": CLEAN.encode() + BODY.encode("cp1252"),
     "line 2: left and right seem to be swapped.*3 of 3": HEADER.replace("left", "L")
     .replace("right", "left")
     .replace("L", "right")

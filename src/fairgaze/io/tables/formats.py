@@ -1,8 +1,10 @@
 """A table file's cells under their header, as the file has them."""
 
+import codecs
 import csv
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -26,10 +28,7 @@ MAX_WORKBOOK_BYTES = 200_000_000
 MAX_ROWS = 20_000_000
 HEADER_WITHIN = 50  # rows
 _SEPARATORS = ",;\t|"
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "cp874", "cp932", "gb18030", "cp949", "big5"),
-    *(f"cp{page}" for page in range(1250, 1259)),
-)
+_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|\xc3[\x80-\xbf]")  # a word in another script, or a letter in UTF-8
 _BLOCK_ROWS = 20_000
 
 NumberedRows = Iterable[tuple[int, list[str]]]
@@ -47,7 +46,9 @@ def reading(path: Path) -> Iterator[None]:
         _limit(path, path.stat().st_size, MAX_FILE_BYTES, "bytes")
         yield
     except UnicodeDecodeError as error:
-        raise InputError(f'{path}: damaged, or not text; save it as UTF-8 (in Excel, "CSV UTF-8")') from error
+        raise InputError(
+            f'{path}: its encoding is unknown or mixed; save it as UTF-8 (in Excel, "CSV UTF-8")'
+        ) from error
     except (pa.ArrowException, BadZipFile, json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: damaged, cut short or not what its suffix says: {error}") from error
     except OSError as error:
@@ -59,16 +60,20 @@ def read_text(path: Path) -> str:
 
 
 def _as_utf8(path: Path) -> bytes:
-    """The file's text, also if it was saved as Excel's "Unicode text" or in its "CSV"'s Windows code page."""
+    """The file's text, also if it is Excel's "Unicode text" or its "CSV" from Western Europe or the Americas.
+
+    Other code pages are not guessed: in a table's few words, detectors take Niño for Polish or Thai.
+    """
     with reading(path):
         data = path.read_bytes()
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            return data.decode("utf-16").encode()
         try:
             data.decode()
-        except UnicodeDecodeError as error:
-            import chardet
-
-            sample = data[max(0, error.start - 40) :][:100_000]
-            return data.decode(chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"] or "utf-8").encode()
+        except UnicodeDecodeError:
+            if _NOT_WESTERN.search(data):
+                raise
+            return data.decode("cp1252").encode()
         return data
 
 
