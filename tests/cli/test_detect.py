@@ -161,7 +161,19 @@ def test_a_killed_run_leaves_no_litter_or_workers_and_goes_on(tmp_path, shared, 
 def test_drawings_replace_earlier_drawings_but_no_photos(detect):
     spots.save(Path("edited/a.png"), ONE)
     original = Path(spots.save(Path("originals/a.png"), SHUT)).read_bytes()
-    status, _, errors = detect("edited", "--draw", "originals")
-    assert status == 2 and "would replace this file" in errors and Path("originals/a.png").read_bytes() == original
+    assert detect("edited", "--draw", "originals")[0] == 0 and Path("originals/a.kept-1.png").read_bytes() == original
     assert detect("edited", "-o", "out/faces.csv")[0] == 0
-    assert [detect("edited", "--draw", "out")[0] for _ in range(2)] == [0, 0]
+    for pixels in (ONE, SHUT):
+        spots.save(Path("edited/a.png"), pixels)
+        assert detect("edited", "--draw", "out")[0] == 0
+    assert {path.name for path in Path("out").glob("[!.]*")} == {"faces.csv", "a.png"}
+
+
+def test_hand_corrections_are_kept_and_what_is_passed_over_is_counted(detect, caplog):
+    spots.save(Path("a.png"), ONE)
+    call = (".", "-o", "faces.csv", "--draw", "drawn")
+    assert "Passed over" not in detect(*call)[1]
+    corrected = Path("faces.csv").read_text().replace("open", "closed")
+    Path("faces.csv").write_text(corrected)
+    assert "Passed over: 1 --draw folder picture, 1 .csv file" in detect(*call)[1]
+    assert Path("faces.kept-1.csv").read_text() == corrected and "as faces.kept-1.csv" in caplog.text

@@ -138,7 +138,7 @@ def test_runs_side_by_side_leave_each_other_alone(tmp_path):
 
 def test_a_file_or_folder_in_the_way_is_refused(tmp_path):
     put(tmp_path, {"file": "mine", "out/gaps.csv/inner": "mine"})
-    with pytest.raises(InputError, match="file: this is a file"):
+    with pytest.raises(InputError, match="out: cannot be written: a file is where"):
         run(tmp_path / "file" / "out", FIRST)
     with pytest.raises(InputError, match=r"gaps\.csv: this is a folder"):
         run(tmp_path / "out", FIRST)

@@ -12,7 +12,7 @@ from fairgaze.auditing.report.content import Content
 from fairgaze.auditing.report.summary import summary
 from fairgaze.auditing.tables.analysis import Tables
 from fairgaze.core.errors import InputError
-from fairgaze.io.output import refuse_overwriting
+from fairgaze.io.output import refuse_overwriting, result_folder
 from fairgaze.io.tables.write import relative_paths, write_table
 from fairgaze.pages.page import render, write_page
 from fairgaze.pages.terminal import as_text
@@ -73,15 +73,13 @@ class Audit:
         page = render("auditing/report/templates/report.html", content=self._content, STAGES=STAGES, CAUSES=CAUSES)
         images = _relative(self._paths, folder / "faces.csv")
         for_each_method = pd.concat([images] * (len(self.faces) // len(images)), ignore_index=True)
-        write_table(self.faces.assign(image=for_each_method), folder / "faces.csv")
-        write_table(self.groups, folder / "groups.csv")
-        write_table(self.gaps, folder / "gaps.csv")
-        for name in _DETAILS:
-            if name in self.tables:
-                write_table(self.tables[name], _detail(folder, name))
-            elif _detail(folder, name).is_file():
-                _detail(folder, name).unlink()  # an earlier audit's, which would pass for this one's
-        write_page(page, folder / "report.html")
+        with result_folder(folder, "audit", self._inputs) as new:
+            write_table(self.faces.assign(image=for_each_method), new / "faces.csv")
+            write_table(self.groups, new / "groups.csv")
+            write_table(self.gaps, new / "gaps.csv")
+            for name, table in self.tables.items():
+                write_table(table, _detail(new, name))
+            write_page(page, new / "report.html")
         return folder / "report.html"
 
     def __rich__(self) -> "RenderableType":

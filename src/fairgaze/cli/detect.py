@@ -72,6 +72,9 @@ def _show(tally: "Tally", outputs: "Outputs") -> None:
     rows = tally.statuses.total()
     lines = [] if outputs.table else [*listing(tally.first_rows, rows), ""]
     lines.append(f"{count(tally.inputs, 'input')}: {totals(tally.statuses)}")
+    if tally.passed_over:
+        kinds = (count(number, kind) for kind, number in tally.passed_over.most_common())
+        lines.append(printable(f"Passed over: {', '.join(kinds)}"))
     if rows > MAX_ROWS and tally.gazes:
         lines.append(", ".join(f"{name} {faces:,}" for name, faces in tally.gazes.most_common()))
     if tally.blinks is not None:

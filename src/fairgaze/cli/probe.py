@@ -24,14 +24,14 @@ def probe(
     """Redraw the eyes of portraits as labelled test pictures that differ in one factor each."""
     from fairgaze.pages.words import count
     from fairgaze.probes import probe as probing
-    from fairgaze.probes.folder import SKIPPED
 
     made = probing.probe(photos or None, output=output, factors=factor, seed=seed, workers=workers, progress=True)
     faces = count(made.labels["source"].nunique(), "portrait" if photos else "built-in face")
     print(printable(f"Wrote {count(len(made.labels), 'synthetic picture')} of {faces}, labelled in {made.path}"))
     if len(made.skipped):
         reasons = probing.count_reasons(made.skipped)
-        print(printable(f"Skipped {count(len(made.skipped), 'photo')} ({reasons}), listed in {output / SKIPPED}"))
+        listed = output / probing.SKIPPED
+        print(printable(f"Skipped {count(len(made.skipped), 'photo')} ({reasons}), listed in {listed}"))
     call = ["fairgaze", "audit", str(made.path), "--by", "factor", "--reference", "plain", "-o", str(output / "audit")]
     print(printable(f"Next: {shlex.join(call)}"))
     unreadable = made.skipped[made.skipped["reason"] == probing.UNREADABLE]

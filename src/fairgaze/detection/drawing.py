@@ -7,7 +7,7 @@ import numpy as np
 
 from fairgaze.core.faces import Faces
 from fairgaze.core.geometry import as_complex
-from fairgaze.io.output import atomic
+from fairgaze.io.output import result_file
 
 _BOX, _PUPIL, _ARROW, _TEXT = (86, 180, 233), (0, 255, 120), (255, 200, 0), (0, 0, 0)
 _FRACTION_BITS = 4  # OpenCV draws between pixels when given fixed-point coordinates
@@ -22,7 +22,7 @@ def draw_faces(picture: np.ndarray, faces: Faces) -> np.ndarray:
 
 
 def write_picture(picture: np.ndarray, path: Path) -> None:
-    with atomic(path) as scratch:
+    with result_file(path) as scratch:
         scratch.write_bytes(cv2.imencode(path.suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes())
 
 

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,8 +17,8 @@ from fairgaze.decide.rule import decide
 from fairgaze.detection.measuring import measure_blocks
 from fairgaze.detection.rows import joined
 from fairgaze.detection.work import Job, measure_frames
-from fairgaze.io.files import DRAWINGS_MARK, find_files, holds_media, is_video
-from fairgaze.io.output import atomic, refuse_overwriting
+from fairgaze.io.files import DRAWINGS_MARK, count_further_pages, find_files, holds_media, is_video
+from fairgaze.io.output import refuse_overwriting, result_folder
 from fairgaze.io.tables.frames import as_lists
 from fairgaze.io.tables.write import STANDARD_OUTPUT, relative_paths, table_writer
 from fairgaze.methods.settings import resolve_settings
@@ -46,6 +46,8 @@ class Tally:
     """The first few files and causes."""
     blinks: int | None = None
     """None unless there was a video."""
+    passed_over: Counter[str] = field(default_factory=Counter)
+    """What the inputs hold that was not measured, by kind."""
 
     def add(self, table: Faces) -> None:
         self.first_rows = self.first_rows or table
@@ -67,19 +69,24 @@ def detect_files(
     cluster: str | None,
 ) -> Tally:
     resolved = resolve_settings(method, settings)
-    paths = find_files(inputs)
+    passed_over = Counter[str]()
+    paths = find_files(inputs, passed_over)
+    passed_over += Counter({"further page": count_further_pages(paths)})
     videos = any(map(is_video, paths))
     if outputs.blinks and not videos:
         raise InputError("--blinks needs a video, and the inputs are all pictures")
     drawings = drawing_paths(paths, outputs.drawings) if outputs.drawings else {}
     tables = [path for path in (outputs.table, outputs.blinks) if path]
     refuse_overwriting([*tables, *drawings.values()], map(Path, itertools.chain(paths, filter(None, [settings]))))
-    if outputs.drawings:
-        _refuse_replacing_photos(outputs.drawings, drawings.values())
-    blocks = measure_blocks(
-        paths, method, [resolved], workers=workers, cluster=cluster, progress=True, drawings=drawings
-    )
-    return _write(blocks, resolved, outputs, Tally(len(paths), blinks=0 if videos else None), relative=True)
+
+    def blocks(folder: Path | None) -> Generator[Faces, None, None]:
+        drawn = drawing_paths(paths, folder) if folder else {}
+        return measure_blocks(
+            paths, method, [resolved], workers=workers, cluster=cluster, progress=True, drawings=drawn
+        )
+
+    tally = Tally(len(paths), blinks=0 if videos else None, passed_over=passed_over)
+    return _write(blocks, resolved, outputs, tally, relative=True)
 
 
 def detect_camera(
@@ -91,13 +98,13 @@ def detect_camera(
     resolved = resolve_settings(method, settings)
     name, job = f"camera{number}", Job(method, (resolved,))
 
-    def blocks() -> Generator[Faces, None, None]:
+    def blocks(folder: Path | None) -> Generator[Faces, None, None]:
         with closing(read_camera(number)) as camera:
             frames = itertools.takewhile(lambda frame: not (frame.time and stopped(frame.time)), camera)
-            parts = measure_frames(job, frames, outputs.drawings and outputs.drawings / f"{name}.mp4")
+            parts = measure_frames(job, frames, folder and folder / f"{name}.mp4")
             yield from (joined([part.faces], image=[name]) for part in parts)
 
-    return _write(blocks(), resolved, outputs, Tally(1, blinks=0), relative=False)
+    return _write(blocks, resolved, outputs, Tally(1, blinks=0), relative=False)
 
 
 def drawing_paths(paths: Sequence[str], folder: Path) -> dict[str, Path]:
@@ -118,8 +125,15 @@ def drawing_paths(paths: Sequence[str], folder: Path) -> dict[str, Path]:
 
 
 def _write(
-    blocks: Generator[Faces, None, None], settings: Settings, outputs: Outputs, tally: Tally, *, relative: bool
+    measure: Callable[[Path | None], Generator[Faces, None, None]],
+    settings: Settings,
+    outputs: Outputs,
+    tally: Tally,
+    *,
+    relative: bool,
 ) -> Tally:
+    """`measure` is given the folder to draw in."""
+
     def named(images: list[str], table: Path) -> list[str]:
         return relative_paths(images, table) if relative and table != STANDARD_OUTPUT else images
 
@@ -127,15 +141,15 @@ def _write(
         raise InputError(f"{outputs.table}: the face table and the blinks need a file each")
     finder = BlinkFinder()
     with ExitStack() as stack:
-        stack.enter_context(closing(blocks))
         # Opened first, so that a name that will not do is known before the work.
         if outputs.table:
             write_faces = stack.enter_context(table_writer(outputs.table, FACE_TYPES))
         if outputs.blinks:
             write_blinks = stack.enter_context(table_writer(outputs.blinks, Blink.__annotations__))
-        if outputs.drawings:
-            _mark_if_new(outputs.drawings)
-        for block in blocks:
+        folder = stack.enter_context(result_folder(outputs.drawings)) if outputs.drawings else None
+        if folder and outputs.drawings and not holds_media(outputs.drawings):
+            (folder / DRAWINGS_MARK).touch()  # so that a search for photos passes the folder by
+        for block in stack.enter_context(closing(measure(folder))):
             table = decide(block, settings)
             tally.add(table)
             finder.add(table)
@@ -149,16 +163,3 @@ def _write(
             rows = {name: [getattr(blink, name) for blink in blinks] for name in Blink._fields}
             write_blinks(rows | {"image": named(rows["image"], outputs.blinks)})
     return tally
-
-
-def _refuse_replacing_photos(folder: Path, drawings: Iterable[Path]) -> None:
-    """Drawings have their photos' names, so a folder of other copies of those photos would lose them."""
-    if not (folder / DRAWINGS_MARK).exists() and (taken := next(filter(Path.exists, drawings), None)):
-        raise InputError(f"{taken}: a drawing would replace this file; choose a folder without pictures for --draw")
-
-
-def _mark_if_new(folder: Path) -> None:
-    """A folder whose only pictures are drawings may be drawn over, and a search for photos passes it by."""
-    if not holds_media(folder):
-        with atomic(folder / DRAWINGS_MARK) as scratch:
-            scratch.touch()

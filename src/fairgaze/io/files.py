@@ -90,7 +90,8 @@ def _walk(folder: str, above: tuple[str, ...], passed_over: Counter[str]) -> Ite
         elif _suffix(name) in PICTURE_SUFFIXES or is_video(path) or _PICTURE_START.match(_head(path)):
             yield path
         else:
-            passed_over[f"{os.path.splitext(name)[1].lower() or 'other'} file"] += 1
+            kind = _suffix(name)
+            passed_over[f".{kind} file" if kind[:1].isalpha() and len(kind) < 8 else "other file"] += 1
 
 
 def _suffix(path: str) -> str:

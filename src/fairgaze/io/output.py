@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fairgaze.core.errors import InputError
-from fairgaze.io.scratch import SCRATCH_PREFIX, locked, scratch_folder
+from fairgaze.io.scratch import SCRATCH_PREFIX, locked, make_folder, scratch_folder
 from fairgaze.io.tables.text import printable
 
 LEDGER = ".fairgaze-written.json"
@@ -119,7 +119,7 @@ def _move_all(moves: list[tuple[Path, Path]]) -> None:
     begun = []
     try:
         for source, target in moves:
-            target.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(target.parent)
             begun.append((source, target))
             source.replace(target)
     except BaseException:

@@ -21,11 +21,9 @@ _IN_USE = "in use"  # a file that its run holds open and locked; the system lets
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """Yield a new folder in `parent`. It goes when the block ends, and so does a `parent` that was made in vain."""
     missing = [folder for folder in (parent, *parent.parents) if not folder.exists()]
-    if in_the_way := next((path for path in (parent, *parent.parents) if path.is_file()), None):
-        raise InputError(f"{in_the_way}: this is a file, and a folder is needed there")
     with ExitStack() as stack:
         stack.callback(_remove_empty, missing)
-        parent.mkdir(parents=True, exist_ok=True)
+        make_folder(parent)
         with locked(parent):
             for abandoned in filter(_is_abandoned, parent.glob(f"{SCRATCH_PREFIX}*")):
                 shutil.rmtree(abandoned, ignore_errors=True)
@@ -33,6 +31,13 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             _lock(stack.enter_context((scratch / _IN_USE).open("wb")).fileno())
         yield scratch
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (FileExistsError, NotADirectoryError) as error:
+        raise InputError(f"{folder}: cannot be written: a file is where a folder is needed") from error
 
 
 @contextmanager

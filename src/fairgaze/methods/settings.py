@@ -9,7 +9,7 @@ from typing import Any
 from fairgaze.core import settings as core
 from fairgaze.core.errors import InputError
 from fairgaze.core.settings import ADAPTIVE_THRESHOLD, PREDICTIONS
-from fairgaze.io.output import atomic
+from fairgaze.io.output import result_file
 from fairgaze.methods.registry import MethodSpec, method_defaults, method_name
 
 FILE_VERSION = 1
@@ -39,7 +39,7 @@ class Settings(core.Settings):
             if value is not None or key not in ADAPTIVE_THRESHOLD:
                 written = json.dumps(OFF if value is None else value, ensure_ascii=False)
                 lines += ["", f"# {Settings.model_fields[key].description}", f"{key} = {written}"]
-        with atomic(Path(path)) as scratch:
+        with result_file(Path(path)) as scratch:
             scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 

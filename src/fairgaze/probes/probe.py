@@ -16,18 +16,18 @@ from fairgaze.core.schema import BOX, EYE_CENTERS, FACE_TABLE, POSITION, PUPILS
 from fairgaze.detection.workers import core_count, process_pool
 from fairgaze.io.face_tables import read_labels
 from fairgaze.io.files import find_files, is_video
-from fairgaze.io.output import refuse_overwriting
+from fairgaze.io.output import refuse_overwriting, result_folder
 from fairgaze.io.tables.text import printable
 from fairgaze.io.tables.write import write_table
 from fairgaze.io.unreadable import UnreadableError
 from fairgaze.probes import PROBE_COLUMNS
 from fairgaze.probes.factors import choose_factors
-from fairgaze.probes.folder import LABELS, SKIPPED, earlier_probes, replacing
 from fairgaze.probes.portraits import Source, UnsuitableError, built_in_sources
 from fairgaze.probes.sets import IMAGES, write_set
 
 PathSource = str | os.PathLike[str]
 
+LABELS, SKIPPED = "labels.csv", "skipped.csv"
 MAX_PHOTOS = 10_000
 UNREADABLE = "unreadable"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".parquet")
@@ -72,7 +72,7 @@ def probe(
         progress: Show a progress bar, if standard error is a terminal.
 
     Raises:
-        InputError: If no photo is suitable, or other files than probes would be replaced.
+        InputError: If no photo is suitable, or an input would be replaced.
     """
     if seed < 0 or (workers is not None and workers < 1):
         raise InputError(f"the seed must be 0 or more and workers 1 or more, got {seed} and {workers}")
@@ -82,10 +82,11 @@ def probe(
 def probe_sources(
     sources: Sequence[Source], output: Path, factors: list[str], seed: int, workers: int | None, progress: bool
 ) -> Probes:
-    refuse_overwriting(earlier_probes(output), (Path(source.path) for source in sources))
     rows: list[dict] = []
     skipped: list[_Skipped] = []
-    with replacing(output) as scratch, ExitStack() as stack:
+    photos = [Path(source.path) for source in sources]
+    with result_folder(output, "probe", photos) as scratch, ExitStack() as stack:
+        (scratch / IMAGES).mkdir()
         draw = partial(_draw, factors=factors, seed=seed, folder=scratch)
         prefixes = [f"{number:0{len(str(len(sources)))}}" for number in range(1, len(sources) + 1)]
         workers = min(workers or min(core_count(), len(sources) // _PHOTOS_A_WORKER), len(sources))

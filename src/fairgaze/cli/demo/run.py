@@ -23,7 +23,7 @@ def demo(output: Path, say: Callable[[str], None]) -> Path:
     faces = detect(PHOTO)
     say(f"1. detect: {count(len(faces), 'face')} in an average of many portraits")
 
-    probes = probe(output=output / "probes", progress=True)  # first to write, as it may refuse the folder
+    probes = probe(output=output / "probes", progress=True)
     faces.save(output / "detect" / "faces.csv")
     say(f"2. probe: {count(len(probes.labels), 'synthetic picture')} of faces that show no real person")
 
