@@ -11,7 +11,7 @@ from fairgaze import InputError
 from fairgaze.stats.groups import make_groupings
 from fairgaze.tuning import PASS, BalancedLoss, Cascade, Parameter, Stage, tune_cascade
 from fairgaze.tuning.changes import changes
-from fairgaze.tuning.folds import make_sample
+from fairgaze.tuning.folds import split_people
 from fairgaze.tuning.search import CoordinateSearch
 
 
@@ -117,8 +117,8 @@ def test_a_fold_has_whole_people_and_its_labels_never_reach_its_own_search():
     table, score = shifted(1000)
     table["subject"] = np.arange(1000) // 5
     first = tune_cascade(cutoff(score, table["truth"]), table, by="g")
-    assert (pd.Series(first.sample.folds).groupby(table["subject"]).nunique() == 1).all()
-    spoiled = np.where(first.sample.folds == 2, score > 3, table["truth"])
+    assert (pd.Series(first.split.folds).groupby(table["subject"]).nunique() == 1).all()
+    spoiled = np.where(first.split.folds == 2, score > 3, table["truth"])
     second = tune_cascade(cutoff(score, spoiled), table, by="g")
     assert second.by_fold[2] == first.by_fold[2]
     assert second.by_fold != first.by_fold
@@ -127,18 +127,18 @@ def test_a_fold_has_whole_people_and_its_labels_never_reach_its_own_search():
 def test_the_change_in_the_gap_is_rarely_called_real_when_there_is_none():
     random, claims = np.random.default_rng(0), 0
     people = np.arange(600) // 3
-    sample = make_sample(people * 0, make_groupings(pd.DataFrame({"g": people % 5}), "g"), people, 5, 0)
+    split = split_people(people * 0, make_groupings(pd.DataFrame({"g": people % 5}), "g"), people, 5, 0)
     for _ in range(60):
         before, after = (random.random(600) < random.beta(4 * p, 4 - 4 * p, 200)[people] for p in (0.5, 0.9))
-        gap = changes(before, after, sample, None, 0).iloc[-1]
+        gap = changes(before, after, split, None, 0).iloc[-1]
         claims += not gap.ci_low <= 0 <= gap.ci_high
     assert claims <= 4
 
 
 def test_a_group_that_lacks_a_hard_class_shows_no_gap():
     classes, groups = np.r_[np.arange(200) % 2, np.zeros(200, int)], np.arange(400) // 200
-    sample = make_sample(classes, make_groupings(pd.DataFrame({"g": groups}), "g"), np.arange(400), 5, 0)
-    assert changes(classes == 0, classes == 0, sample, sample.mix, 0)["after"].tolist() == [0.5, 1, 1, 0]
+    split = split_people(classes, make_groupings(pd.DataFrame({"g": groups}), "g"), np.arange(400), 5, 0)
+    assert changes(classes == 0, classes == 0, split, split.mix, 0)["after"].tolist() == [0.5, 1, 1, 0]
 
 
 @pytest.mark.parametrize(

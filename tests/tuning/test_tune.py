@@ -19,9 +19,10 @@ from fairgaze.methods.settings import resolve_settings
 from fairgaze.scoring.protocol import Protocol
 from fairgaze.tuning import thresholds
 from fairgaze.tuning.gaze import Detections, joint_problem
+from fairgaze.tuning.protocols import PaperTuning
 from fairgaze.tuning.search import scattered
 
-PAPER = resolve_settings(None, thresholds.PAPER_START)
+PAPER = resolve_settings(None, PaperTuning.start_of_predictions)
 
 
 def decided(measured, settings):
@@ -54,8 +55,8 @@ def test_the_planted_causes_are_found_and_the_gap_shrinks(biased):
 def test_audit_with_the_saved_file_gives_the_decisions_that_were_scored(biased, tmp_path):
     labels, measured, tuned = biased
     tuned.save(tmp_path)
-    cascade = tuned._study.problem.cascade
-    scored = cascade.hits(tuned._study.fit.best)[labels["gaze"].notna()]
+    cascade = tuned._evidence.problem.cascade
+    scored = cascade.hits(tuned._evidence.fit.best)[labels["gaze"].notna()]
     before, after = (
         fairgaze.audit(labels, by="gender", predictions=measured, settings=settings).groups.query("stage == 'gaze'")
         for settings in (None, tmp_path / "settings.toml")
@@ -143,13 +144,13 @@ def test_the_papers_framework_equals_a_plain_loop(wrong_labels):
     labels = labels.assign(eyes="open", gaze=np.where(random.random(240) < wrong_labels, "left", truth))
 
     tuned, expected = tune(labels, measured, protocol="paper"), plain_loop(labels, measured)
-    (surface,) = tuned._study.surfaces.values()
+    (surface,) = tuned._evidence.surfaces.values()
     assert (100 * surface["loss"]).tolist() == pytest.approx(list(expected.values()))
     assert (
         (tuned.settings.center_distance, tuned.settings.sector_offset) == min(expected, key=expected.get) == (0.03, 1)
     )
     male = labels["gender"] == "male"
-    assert tuned._study.paper.after[0] == ((labels["gaze"] == truth)[male].sum(), male.sum())
+    assert tuned._evidence.paper.after[0] == ((labels["gaze"] == truth)[male].sum(), male.sum())
     assert "test of the reduction" in repr(tuned)
 
 
@@ -204,9 +205,9 @@ def test_real_photos_are_measured_once_and_detect_repeats_the_decisions(shared, 
     tuned = fairgaze.tune(labels, by="gender", method="retina", folds=2, workers=1)
     assert len(calls) == 70
     assert tuned.holds_up
-    assert {"block_size", "threshold_constant"} <= set(tuned._study.curves)
+    assert {"block_size", "threshold_constant"} <= set(tuned._evidence.curves)
     tuned.save(tmp_path)
-    hits = tuned._study.problem.cascade.hits(tuned._study.fit.best)
+    hits = tuned._evidence.problem.cascade.hits(tuned._evidence.fit.best)
     for label, hit in list(zip(labels.itertuples(), hits, strict=True))[:25]:
         faces = fairgaze.detect(label.image, method="retina", settings=tmp_path / "settings.toml")
         assert len(faces) != 1 or (faces[0].gaze == label.gaze) == hit

@@ -18,7 +18,6 @@ class Protocol:
     name: ClassVar[str] = "default"
     unit: ClassVar[str] = "eye distances"  # of the tolerance
     left_out: ClassVar[str] = "labelled only in degrees, which it does not give"  # why a face may go unscored
-    signed_bias: ClassVar[bool] = False  # tuning's loss: privileged less unprivileged, in place of best less worst
     paper_tests: ClassVar[bool] = False  # run the papers' two bootstrap tests beside each verdict
 
     tolerance: float = 0.05
@@ -59,7 +58,6 @@ class PaperProtocol(Protocol):
     name: ClassVar[str] = "paper"
     unit: ClassVar[str] = "× the face's area"
     left_out: ClassVar[str] = "by the paper protocol, as lost or blinking"
-    signed_bias: ClassVar[bool] = True
     paper_tests: ClassVar[bool] = True
 
     tolerance: float = 0.0001

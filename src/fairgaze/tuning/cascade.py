@@ -15,7 +15,7 @@ Values = dict[str, float]
 """A value for each parameter, by name."""
 
 MOST_STAGES = 100
-_REMEMBERED_BYTES = 100_000_000  # for each stage
+_REMEMBERED_BYTES = 50_000_000  # for each stage
 
 
 @dataclass(frozen=True)
@@ -80,25 +80,25 @@ class Cascade:
     def start(self) -> Values:
         return {name: parameter.start for name, parameter in self.parameters.items()}
 
-    def outcomes(self, values: Values) -> np.ndarray:
-        """For each row, twice the number of stages after the one that answered it, plus 1 for a hit.
-
-        An earlier stage thus has the higher number, and the cascade is the maximum over stages.
-        """
-        combined = np.zeros(len(self.truth), np.uint8)
+    def run(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, whether its answer is right, and the position of the last stage that it came to."""
+        hits, last_stage = np.zeros(len(self.truth), bool), np.full(len(self.truth), -1, np.int8)
+        waiting = ~hits
         for index, stage in enumerate(self.stages):
-            own = tuple(values[parameter.name] for parameter in stage.parameters)
-            np.maximum(combined, self._stage_outcomes(index, own), out=combined)
-        return combined
+            right, passed = self._stage_outcomes(index, tuple(values[parameter.name] for parameter in stage.parameters))
+            hits |= waiting & right
+            last_stage += waiting
+            waiting &= passed
+        return hits, last_stage
 
     def hits(self, values: Values) -> np.ndarray:
-        return (self.outcomes(values) & 1).view(bool)
+        return self.run(values)[0]
 
-    def _run_stage(self, index: int, own: tuple[float, ...]) -> np.ndarray:
+    def _run_stage(self, index: int, own: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray]:
         stage = self.stages[index]
         answers = np.asarray(stage.decide(**{p.name: value for p, value in zip(stage.parameters, own, strict=True)}))
         if answers.shape != self.truth.shape or answers.dtype.kind not in "biu":
             raise InputError(
                 f"stage {index + 1} must give {len(self.truth):,} class numbers, not {answers.dtype} {answers.shape}"
             )
-        return (answers != PASS) * np.uint8(2 * (len(self.stages) - 1 - index)) + (answers == self.truth)
+        return answers == self.truth, answers == PASS

@@ -8,7 +8,7 @@ import pandas as pd
 from fairgaze.stats.differences import paired_difference
 from fairgaze.stats.groups import Groups
 from fairgaze.stats.rates import ALPHA, NO_INTERVAL, Interval, rate, standardized_rate
-from fairgaze.tuning.folds import Sample
+from fairgaze.tuning.folds import Split
 
 FEWEST_PEOPLE = 10  # a smaller group's rate is mostly noise, and stays out of the gap
 RESAMPLES = 1000
@@ -16,16 +16,16 @@ MOST_BUNDLES = 1000  # more people than this are resampled in random bundles, wh
 CHANGE_COLUMNS = ["kind", "attribute", "group", "n", "people", "before", "after", "change", "ci_low", "ci_high"]
 
 
-def changes(before: np.ndarray, after: np.ndarray, sample: Sample, mix: np.ndarray | None, seed: int) -> pd.DataFrame:
+def changes(before: np.ndarray, after: np.ndarray, split: Split, mix: np.ndarray | None, seed: int) -> pd.DataFrame:
     """Rows of `kind` overall, group and gap (best less worst group). With `mix`, rates are at that mix of classes."""
     if mix is None:
-        paired, mix = _Paired(before, after, sample.clusters, np.zeros_like(sample.classes)), np.ones(1)
+        paired, mix = _Paired(before, after, split.clusters, np.zeros_like(split.classes)), np.ones(1)
     else:
-        paired = _Paired(before, after, sample.clusters, sample.classes)
+        paired = _Paired(before, after, split.clusters, split.classes)
     everyone = paired.change(np.arange(len(before)), mix)
     table = [("overall", "", "", *everyone)]
-    for groups in sample.groupings:
-        large = [rows for rows in groups.rows if len(np.unique(sample.clusters[rows])) >= FEWEST_PEOPLE]
+    for groups in split.groupings:
+        large = [rows for rows in groups.rows if len(np.unique(split.clusters[rows])) >= FEWEST_PEOPLE]
         # Groups are compared on the classes that they all have: lacking a hard one must not look like doing well.
         shared = mix * np.all([np.bincount(paired.classes[rows], minlength=len(mix)) for rows in large], axis=0)
         own = _group_changes(paired, groups, shared if shared.any() else mix)
@@ -71,8 +71,8 @@ class _Paired:
         # groups as seen and with all of them equal, and the interval reaches as far as the larger.
         seen, equal = (np.diff(np.ptp(own, axis=0), axis=0)[0] for own in (rates, rates - np.array(rates)[..., :1]))
         errors = np.quantile([seen[1:] - seen[0], equal[1:]], (ALPHA / 2, 1 - ALPHA / 2), axis=1)
-        value, reach = float(seen[0]), float(np.abs(errors).max())
-        return Interval(value, value - reach, value + reach)
+        value, half_width = float(seen[0]), float(np.abs(errors).max())
+        return Interval(value, value - half_width, value + half_width)
 
 
 def _group_changes(paired: _Paired, groups: Groups, mix: np.ndarray) -> dict[str, tuple[float, ...]]:

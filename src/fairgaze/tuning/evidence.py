@@ -12,34 +12,22 @@ from fairgaze.core.schema import GAZES
 from fairgaze.methods.settings import Settings
 from fairgaze.scoring.stages import score_stages
 from fairgaze.stats.groups import Groups
-from fairgaze.stats.papers import SECOND_PAPERS_SAMPLE, Counts, PaperTest, bootstrap_reduction_test
 from fairgaze.tuning.cascade import Parameter
 from fairgaze.tuning.changes import changes
 from fairgaze.tuning.fitting import Fit, fit
-from fairgaze.tuning.folds import Sample, make_sample
-from fairgaze.tuning.gaze import CLASSES, Detections, Problem, joint_problem, paper_problem
-from fairgaze.tuning.objectives import Objective, Score, StageLoss
+from fairgaze.tuning.folds import Split, split_people
+from fairgaze.tuning.gaze import CLASSES, Detections, Problem
+from fairgaze.tuning.objectives import Score
+from fairgaze.tuning.protocols import PaperTable, Tuning
 from fairgaze.tuning.search import full_grid
 from fairgaze.tuning.thresholds import FEWEST_FACES
 
-BALANCED, PLAIN = "balanced recall", "accuracy"
 SURFACES = (("center_distance", "sector_offset"), ("block_size", "threshold_constant"))
-_STAGES = ("gaze", "pupil", "eyes")
 _SURFACE_SIDE = 21
 
 
-@dataclass(frozen=True)
-class PaperTable:
-    """The papers' result: (privileged, other) counts on the faces that were tuned on, and the test of the reduction."""
-
-    privileged: str
-    before: tuple[Counts, Counts]
-    after: tuple[Counts, Counts]
-    test: PaperTest
-
-
 @dataclass(frozen=True, eq=False)
-class Study:
+class Evidence:
     initial: Settings
     problem: Problem
     fit: Fit
@@ -64,14 +52,14 @@ class Study:
     def scores(self) -> tuple[Score, Score]:
         """Before and at the best point, on all rows."""
         landscape = self.fit.landscape
-        return Score(*landscape.scorer(self.before.view(np.uint8))[-1]), landscape.score(self.fit.best)
+        return Score(*landscape.scorer(self.before, 0)[-1]), landscape.score(self.fit.best)
 
     @cached_property
     def recall(self) -> pd.DataFrame:
         """Each class's held-out recall, and its weight in balanced recall."""
         truth = self.problem.cascade.truth
         by_class = pd.DataFrame({"before": self.before, "after": self.fit.held_out_hits}).groupby(truth)
-        table = by_class.mean().assign(n=by_class.size(), weight=self.fit.sample.mix)
+        table = by_class.mean().assign(n=by_class.size(), weight=self.fit.split.mix)
         return table.rename(index=lambda code: CLASSES[code]).rename_axis("class").reset_index()
 
     @property
@@ -129,54 +117,38 @@ class Study:
         return line[max(first, 0) :][:_SURFACE_SIDE]
 
 
-def study(
+def gather_evidence(
     detections: Detections,
     initial: Settings,
     groupings: Sequence[Groups],
     clusters: np.ndarray,
-    objective: Objective,
+    tuning: Tuning,
     *,
     answers: Faces,
     folds: int,
     seed: int,
-) -> Study:
+) -> Evidence:
     """`answers` are the decisions to beat."""
-    problem = (paper_problem if isinstance(objective, StageLoss) else joint_problem)(detections, initial)
+    problem = tuning.problem(detections, initial)
     rows, cascade = problem.rows, problem.cascade
-    sample = make_sample(cascade.truth, [groups[rows] for groups in groupings], clusters[rows], folds, seed)
+    split = split_people(cascade.truth, [groups[rows] for groups in groupings], clusters[rows], folds, seed)
     before = detections[rows].class_hits(cascade.truth, answers[rows])
-    found = fit(cascade, sample, objective, before, seed)
+    found = fit(cascade, split, tuning.objective, before, seed)
 
     # People outside the loss were in no search, so the final choice has not seen them either.
-    fold_of_person = np.full(clusters.max() + 1, sample.fold_count)
-    fold_of_person[clusters[rows]] = sample.folds
-    everyone = Sample(np.zeros(len(rows), int), groupings, clusters, fold_of_person[clusters], np.ones(1))
-    old = score_stages(detections.labels, answers, detections.protocol, _STAGES)
+    fold_of_person = np.full(clusters.max() + 1, split.fold_count)
+    fold_of_person[clusters[rows]] = split.folds
+    everyone = Split(np.zeros(len(rows), int), groupings, clusters, fold_of_person[clusters], np.ones(1))
+    old = score_stages(detections.labels, answers, detections.protocol, tuning.stages)
     new = {stage: np.full(len(rows), np.nan) for stage in old}
     for fold, values in enumerate([*found.by_fold, found.best]):
         tuned = detections.answers(problem.settings(values))
         for stage, outcomes in score_stages(detections.labels, tuned, detections.protocol, old).items():
             np.copyto(new[stage], outcomes, where=everyone.folds == fold)
-    tables = {BALANCED if objective.mix(sample) is not None else PLAIN: found.held_out}
-    if not isinstance(objective, StageLoss):
-        for stage in old:
-            counted = ~np.isnan(old[stage])
-            if (old[stage] == 1).any() or (new[stage] == 1).any():  # else the detector does not answer it
-                tables[stage] = changes(
-                    old[stage][counted] == 1, new[stage][counted] == 1, everyone[counted], None, seed
-                )
+    tables = {tuning.measure: found.held_out}
+    for stage in old:
+        counted = ~np.isnan(old[stage])
+        if (old[stage] == 1).any() or (new[stage] == 1).any():  # else the detector does not answer it
+            tables[stage] = changes(old[stage][counted] == 1, new[stage][counted] == 1, everyone[counted], None, seed)
     held_out = pd.concat(tables, names=["measure"]).reset_index(0).reset_index(drop=True)
-
-    paper = None
-    if isinstance(objective, StageLoss):
-        sides = objective.is_privileged(sample)
-        first, last = (_by_side(hits, sides) for hits in (before, cascade.hits(found.best)))
-        size, resamples = detections.protocol.sample_size or SECOND_PAPERS_SAMPLE, detections.protocol.resamples
-        test = bootstrap_reduction_test(first, last, sample_size=size, resamples=resamples, seed=seed)
-        paper = PaperTable(objective.privileged, first, last, test)
-    return Study(initial, problem, found, before, held_out, paper)
-
-
-def _by_side(hits: np.ndarray, privileged: np.ndarray) -> tuple[Counts, Counts]:
-    first, second = ((int(hits[rows].sum()), int(rows.sum())) for rows in (privileged, ~privileged))
-    return first, second
+    return Evidence(initial, problem, found, before, held_out, tuning.paper_table(found, before, seed))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from fairgaze.core.settings import Settings
 from fairgaze.pages.charts import Axis, Series
-from fairgaze.tuning.evidence import Study
+from fairgaze.tuning.evidence import Evidence
 
 FRONT_DEPTH = 0.15  # the front is drawn down to this far below the chosen accuracy
 
@@ -36,11 +36,11 @@ class Surface:
     chosen: tuple[float, float]
 
 
-def figures(study: Study) -> dict[str, Any]:
+def figures(evidence: Evidence) -> dict[str, Any]:
     return {
-        "front": _front(study),
-        "surfaces": [_surface(study, pair, table) for pair, table in study.surfaces.items()],
-        "curves": [_curves(study, name, table) for name, table in study.curves.items()],
+        "front": _front(evidence),
+        "surfaces": [_surface(evidence, pair, table) for pair, table in evidence.surfaces.items()],
+        "curves": [_curves(evidence, name, table) for name, table in evidence.curves.items()],
         "written": written,
         "row_name": row_name,
         "rows_of": rows_of,
@@ -65,31 +65,33 @@ def _chart(series: list[Series], x_scale: float = 1) -> Chart:
     return Chart(series, x, Axis.covering(*(one.y for one in series), scale=100))
 
 
-def _front(study: Study) -> Chart:
-    before, best = study.scores
-    front = study.front[study.front["accuracy"] >= best.accuracy - FRONT_DEPTH]
+def _front(evidence: Evidence) -> Chart:
+    before, best = evidence.scores
+    front = evidence.front[evidence.front["accuracy"] >= best.accuracy - FRONT_DEPTH]
     return _chart(
         [
             Series("the best accuracy found for each gap", front["gap"].to_numpy(), front["accuracy"].to_numpy()),
-            Series("chosen" if study.adopted else "best found", [abs(best.gap)], [best.accuracy], line=False),
+            Series("chosen" if evidence.adopted else "best found", [abs(best.gap)], [best.accuracy], line=False),
             Series("before", [abs(before.gap)], [before.accuracy], line=False),
         ],
         x_scale=100,
     )
 
 
-def _curves(study: Study, name: str, table: pd.DataFrame) -> Curves:
+def _curves(evidence: Evidence, name: str, table: pd.DataFrame) -> Curves:
     x = table[name].to_numpy(float)
     accuracy = [
         Series("everyone", x, table["accuracy"].to_numpy()),
         Series("worst group", x, table["worst"].to_numpy()),
     ]
-    gap = [Series("gap" if study.paper is None else "bias", x, table["gap"].to_numpy())]
-    return Curves(name, Settings.model_fields[name].description, study.fit.best[name], _chart(accuracy), _chart(gap))
+    gap = [Series("gap" if evidence.paper is None else "bias", x, table["gap"].to_numpy())]
+    return Curves(name, Settings.model_fields[name].description, evidence.fit.best[name], _chart(accuracy), _chart(gap))
 
 
-def _surface(study: Study, pair: tuple[str, str], table: pd.DataFrame) -> Surface:
+def _surface(evidence: Evidence, pair: tuple[str, str], table: pd.DataFrame) -> Surface:
     loss = table.pivot_table("loss", index=pair[0], columns=pair[1])
     above = loss.to_numpy() - loss.to_numpy().min()
     # The root spends most of the shades near the minimum, where the choice is made.
-    return Surface(loss, 1 - np.sqrt(above / (above.max() or 1)), (study.fit.best[pair[0]], study.fit.best[pair[1]]))
+    return Surface(
+        loss, 1 - np.sqrt(above / (above.max() or 1)), (evidence.fit.best[pair[0]], evidence.fit.best[pair[1]])
+    )

@@ -11,7 +11,7 @@ from fairgaze.core.errors import InputError
 from fairgaze.stats.groups import cluster_codes, make_groupings
 from fairgaze.tuning.cascade import Cascade, Values
 from fairgaze.tuning.changes import FEWEST_PEOPLE, changes
-from fairgaze.tuning.folds import Sample, make_sample
+from fairgaze.tuning.folds import Split, split_people
 from fairgaze.tuning.objectives import LEVELLING, BalancedLoss, Objective, Score
 
 FOLDS = 5
@@ -22,9 +22,9 @@ _CAUTION = 2**0.5
 class Landscape:
     """The scores of a cascade's values. Each point is worked out once, for all training sets together."""
 
-    def __init__(self, cascade: Cascade, sample: Sample, objective: Objective) -> None:
+    def __init__(self, cascade: Cascade, split: Split, objective: Objective) -> None:
         self.cascade, self.objective = cascade, objective
-        self.scorer = objective.scorer(sample, len(cascade.stages))
+        self.scorer = objective.scorer(split, len(cascade.stages))
         self._known: dict[tuple[float, ...], np.ndarray] = {}
 
     @property
@@ -35,7 +35,7 @@ class Landscape:
         """On the rows outside one fold, or on all rows."""
         point = tuple(values[name] for name in self.cascade.parameters)
         if point not in self._known:
-            self._known[point] = self.scorer(self.cascade.outcomes(values))
+            self._known[point] = self.scorer(*self.cascade.run(values))
         return Score(*self._known[point][without_fold].tolist())
 
     def table(self, points: Sequence[Values] | None = None) -> pd.DataFrame:
@@ -56,7 +56,7 @@ class Fit:
     held_out: pd.DataFrame
     held_out_hits: np.ndarray
     by_fold: list[Values]  # each chosen without that fold
-    sample: Sample
+    split: Split
     landscape: Landscape
 
     @property
@@ -77,25 +77,25 @@ def tune_cascade(
     """Tune any cascade. `table` has its rows' attributes and, if people repeat, their `subject`."""
     if len(table) != len(cascade.truth):
         raise InputError(f"the table has {len(table):,} rows and the cascade {len(cascade.truth):,}")
-    sample = make_sample(cascade.truth, make_groupings(table, by), cluster_codes(table, sort=True), folds, seed)
-    return fit(cascade, sample, objective or BalancedLoss(), cascade.hits(cascade.start), seed)
+    split = split_people(cascade.truth, make_groupings(table, by), cluster_codes(table, sort=True), folds, seed)
+    return fit(cascade, split, objective or BalancedLoss(), cascade.hits(cascade.start), seed)
 
 
-def fit(cascade: Cascade, sample: Sample, objective: Objective, before: np.ndarray, seed: int) -> Fit:
+def fit(cascade: Cascade, split: Split, objective: Objective, before: np.ndarray, seed: int) -> Fit:
     """Search once without each fold and once on all rows. `before` holds the hits that tuning has to beat."""
-    landscape = Landscape(cascade, sample, objective)
-    people = int(sample.clusters.max()) + 1
+    landscape = Landscape(cascade, split, objective)
+    people = int(split.clusters.max()) + 1
     *by_fold, best = (
         objective.choose(cascade, partial(landscape.score, without_fold=fold), people, seed)
-        for fold in range(sample.fold_count + 1)
+        for fold in range(split.fold_count + 1)
     )
-    outcomes = np.zeros(len(before), np.uint8)
+    after, stages = np.zeros(len(before), bool), np.zeros(len(before), np.int8)
     for fold, values in enumerate(by_fold):
-        np.copyto(outcomes, cascade.outcomes(values), where=sample.folds == fold)
-    after = (outcomes & 1).view(bool)
-    held_out = changes(before, after, sample, objective.mix(sample), seed)
-    scores = [Score(*landscape.scorer(own)[-1]) for own in (before.view(np.uint8), outcomes)]
-    return Fit(best, _holds_up(held_out, objective, *scores), held_out, after, by_fold, sample, landscape)
+        held = split.folds == fold
+        after[held], stages[held] = (own[held] for own in cascade.run(values))
+    held_out = changes(before, after, split, objective.mix(split), seed)
+    scores = [Score(*landscape.scorer(*own)[-1]) for own in ((before, 0), (after, stages))]
+    return Fit(best, _holds_up(held_out, objective, *scores), held_out, after, by_fold, split, landscape)
 
 
 def _holds_up(held_out: pd.DataFrame, objective: Objective, before: Score, after: Score) -> bool:

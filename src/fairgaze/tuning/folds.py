@@ -13,7 +13,7 @@ MOST_FOLDS = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class Split:
     classes: np.ndarray
     groupings: Sequence[Groups]
     clusters: np.ndarray
@@ -24,9 +24,9 @@ class Sample:
     def fold_count(self) -> int:
         return int(self.folds.max()) + 1
 
-    def __getitem__(self, rows: np.ndarray) -> "Sample":
+    def __getitem__(self, rows: np.ndarray) -> "Split":
         groupings = [groups[rows] for groups in self.groupings]
-        return Sample(self.classes[rows], groupings, self.clusters[rows], self.folds[rows], self.mix)
+        return Split(self.classes[rows], groupings, self.clusters[rows], self.folds[rows], self.mix)
 
     def training_counts(self, cells: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
         """Sums by cell (`fold * size + anything`) without each fold in turn, and last over all rows."""
@@ -39,7 +39,7 @@ def check_folds(folds: int) -> None:
         raise InputError(f"the number of folds must be 2 to {MOST_FOLDS}, not {folds}")
 
 
-def make_sample(truth: np.ndarray, groupings: Sequence[Groups], clusters: np.ndarray, folds: int, seed: int) -> Sample:
+def split_people(truth: np.ndarray, groupings: Sequence[Groups], clusters: np.ndarray, folds: int, seed: int) -> Split:
     """Deal whole people into folds, each group of the first attribute evenly."""
     check_folds(folds)
     ids, clusters = np.unique(clusters, return_inverse=True)
@@ -51,4 +51,4 @@ def make_sample(truth: np.ndarray, groupings: Sequence[Groups], clusters: np.nda
     classes = np.unique(truth, return_inverse=True)[1]
     people = np.bincount(np.unique(clusters * (classes.max() + 1) + classes) % (classes.max() + 1))
     mix = np.minimum(people / min(FULL_CLASS, float(np.median(people))), 1)  # on a small table, most are rare
-    return Sample(classes, groupings, clusters, fold_of_person[clusters], mix / mix.sum())
+    return Split(classes, groupings, clusters, fold_of_person[clusters], mix / mix.sum())

@@ -18,11 +18,9 @@ from fairgaze.decide.rule import decide
 from fairgaze.methods.settings import Settings
 from fairgaze.scoring.answers import answer
 from fairgaze.scoring.protocol import Protocol
-from fairgaze.scoring.stages import EYES, GAZE, PUPIL, falsely_shut, score_stages
+from fairgaze.scoring.stages import GAZE, PUPIL, falsely_shut, score_stages
 from fairgaze.tuning import thresholds
 from fairgaze.tuning.cascade import PASS, Cascade, Parameter, Stage, Values
-from fairgaze.tuning.objectives import Objective, StageLoss
-from fairgaze.tuning.search import full_grid
 
 CLASSES = (*GAZES, "closed", "hidden", "open", "pupil", "gaze angle")
 _CLOSED, _HIDDEN, _OPEN, _PUPIL, _ANGLE, _WRONG = range(len(GAZES), len(CLASSES) + 1)
@@ -81,16 +79,6 @@ class Detections:
         unused = {"vertical_scale": 1.0} | ({} if one_axis else {"rest_up": 0.0})
         chosen, offsets = self.offsets(settings.model_copy(update=unused))
         return chosen, gaze_polar(chosen, offsets, settings)
-
-
-def settings_to_measure(labels: Faces, start: Settings, objective: Objective) -> list[Settings]:
-    """One for each pair of b and c that the search may ask for, so that the photos are measured once."""
-    gaze, pupil, eyes = (stage.is_given(labels).any() for stage in (GAZE, PUPIL, EYES))
-    if not (gaze or pupil or eyes):
-        raise InputError("the labels have no `gaze`, `eyes` or pupils, so there is nothing to tune on")
-    searched = not gaze if isinstance(objective, StageLoss) else gaze or pupil
-    pairs = full_grid(thresholds.adaptive_thresholds(start) if searched else [])
-    return [start.model_copy(update=pair) for pair in pairs]
 
 
 def joint_problem(detections: Detections, start: Settings) -> Problem:

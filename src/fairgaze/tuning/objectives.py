@@ -13,7 +13,7 @@ import numpy as np
 from fairgaze.core.errors import InputError
 from fairgaze.stats.verdicts import check_margin
 from fairgaze.tuning.cascade import Cascade, Values
-from fairgaze.tuning.folds import Sample
+from fairgaze.tuning.folds import Split
 from fairgaze.tuning.search import CoordinateSearch, Loss, full_grid, scattered
 
 SHRINKAGE = 20  # a group with this many people in a class is drawn halfway to everyone's recall of that class
@@ -28,7 +28,7 @@ class Score(NamedTuple):
     stage_loss: float = np.nan
 
 
-Scorer = Callable[[np.ndarray], np.ndarray]
+Scorer = Callable[[np.ndarray, np.ndarray | int], np.ndarray]  # of hits, and the stages that gave them
 ScoreOf = Callable[[Values], Score]
 
 
@@ -70,14 +70,13 @@ class BalancedLoss:
             return max(score.gap - self.max_gap, 0.0), 1 - score.accuracy
         return 0.0, 1 - score.accuracy + self._weight * score.gap
 
-    def mix(self, sample: Sample) -> np.ndarray | None:
-        return sample.mix
+    def mix(self, split: Split) -> np.ndarray | None:
+        return split.mix
 
-    def scorer(self, sample: Sample, stage_count: int) -> Scorer:
-        attributes = [_ShrunkRecall(sample, groups.codes, len(groups.names)) for groups in sample.groupings]
+    def scorer(self, split: Split, stage_count: int) -> Scorer:
+        attributes = [_ShrunkRecall(split, groups.codes, len(groups.names)) for groups in split.groupings]
 
-        def score(outcomes: np.ndarray) -> np.ndarray:
-            hits = outcomes & 1
+        def score(hits: np.ndarray, _stages: np.ndarray | int) -> np.ndarray:
             accuracies, best, worst = np.array([attribute(hits) for attribute in attributes]).transpose(1, 0, 2)
             return np.column_stack([accuracies[0], (best - worst).max(axis=0), worst.min(axis=0)])
 
@@ -88,13 +87,13 @@ class BalancedLoss:
         start, search = cascade.start, CoordinateSearch(cascade.parameters.values())
         tried: dict[tuple[float, ...], Values] = {}
 
-        def upheaval(values: Values) -> float:
+        def change_penalty(values: Values) -> float:
             """A threshold moves only for more than one person's worth of gain."""
             return sum(values[name] != start[name] for name in start) / people
 
         def inaccuracy(values: Values) -> tuple[float, ...]:
             tried[tuple(values.values())] = values
-            return (1 - score(values).accuracy + upheaval(values),)
+            return (1 - score(values).accuracy + change_penalty(values),)
 
         spread = sorted(scattered(list(cascade.parameters.values()), SCATTERED_POINTS, seed), key=inaccuracy)
         accurate = min((search.descend(inaccuracy, at) for at in (start, *spread[:SCATTERED_STARTS])), key=inaccuracy)
@@ -106,7 +105,7 @@ class BalancedLoss:
                 found = score(values)
                 levelled_down = LEVELLING * max(anchor.accuracy - found.accuracy, 0) - (found.worst - anchor.worst)
                 excess, own = aim.loss(found)
-                return max(levelled_down, 0.0), excess, own + upheaval(values)
+                return max(levelled_down, 0.0), excess, own + change_penalty(values)
 
             return loss
 
@@ -119,25 +118,25 @@ class BalancedLoss:
 class _ShrunkRecall:
     """One attribute's overall, best and worst balanced recall in each training set."""
 
-    def __init__(self, sample: Sample, groups: np.ndarray, group_count: int) -> None:
-        self._sample, self._shape = sample, (-1, group_count, len(sample.mix))
-        self._size = group_count * len(sample.mix)
-        cells = sample.folds * self._size + groups * len(sample.mix) + sample.classes
+    def __init__(self, split: Split, groups: np.ndarray, group_count: int) -> None:
+        self._split, self._shape = split, (-1, group_count, len(split.mix))
+        self._size = group_count * len(split.mix)
+        cells = split.folds * self._size + groups * len(split.mix) + split.classes
         self._doubled_cells = 2 * cells
-        rows = sample.training_counts(cells, self._size).reshape(self._shape)
-        visits = np.unique(sample.clusters * self._size + cells % self._size, return_index=True)[1]
-        people = sample.training_counts(cells[visits], self._size).reshape(self._shape)
+        rows = split.training_counts(cells, self._size).reshape(self._shape)
+        visits = np.unique(split.clusters * self._size + cells % self._size, return_index=True)[1]
+        people = split.training_counts(cells[visits], self._size).reshape(self._shape)
         self._rows, self._class_rows = np.maximum(rows, 1), np.maximum(rows.sum(axis=1), 1)
-        mix = sample.mix * rows.any(axis=1)
+        mix = split.mix * rows.any(axis=1)
         self._mix = mix / mix.sum(axis=1, keepdims=True)
-        self._trust = people / (people + SHRINKAGE) * self._mix[:, None]
+        self._shrunk_mix = people / (people + SHRINKAGE) * self._mix[:, None]
 
     def __call__(self, hits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        counts = self._sample.training_counts(self._doubled_cells + hits, 2 * self._size)[:, 1::2].reshape(self._shape)
+        counts = self._split.training_counts(self._doubled_cells + hits, 2 * self._size)[:, 1::2].reshape(self._shape)
         recall = counts.sum(axis=1) / self._class_rows
         overall = (recall * self._mix).sum(axis=1)
-        leads = ((counts / self._rows - recall[:, None]) * self._trust).sum(axis=2)
-        absent = ~self._trust.any(axis=2)
+        leads = ((counts / self._rows - recall[:, None]) * self._shrunk_mix).sum(axis=2)
+        absent = ~self._shrunk_mix.any(axis=2)
         best, worst = np.where(absent, -np.inf, leads).max(axis=1), np.where(absent, np.inf, leads).min(axis=1)
         return overall, overall + best, overall + worst
 
@@ -158,11 +157,11 @@ class StageLoss:
     def loss(self, score: Score) -> tuple[float, float]:
         return 0.0, round(score.stage_loss, 12)  # rounding noise must not settle a tie
 
-    def mix(self, sample: Sample) -> np.ndarray | None:
+    def mix(self, split: Split) -> np.ndarray | None:
         return None
 
-    def is_privileged(self, sample: Sample) -> np.ndarray:
-        groups, *others = sample.groupings
+    def is_privileged(self, split: Split) -> np.ndarray:
+        groups, *others = split.groupings
         if others:
             raise InputError("the paper's loss compares two sides of one attribute; give one to group by")
         if (position := groups.find(self.privileged)) is None:
@@ -172,11 +171,12 @@ class StageLoss:
             raise InputError(f"the paper's loss needs faces both in and outside the group {self.privileged!r}")
         return privileged
 
-    def scorer(self, sample: Sample, stage_count: int) -> Scorer:
-        cells = (2 * sample.folds + ~self.is_privileged(sample)) * 2 * stage_count
+    def scorer(self, split: Split, stage_count: int) -> Scorer:
+        cells = (2 * split.folds + ~self.is_privileged(split)) * stage_count
 
-        def score(outcomes: np.ndarray) -> np.ndarray:
-            counts = sample.training_counts(cells + outcomes, 4 * stage_count).reshape(-1, 2, stage_count, 2)
+        def score(right: np.ndarray, stages: np.ndarray | int) -> np.ndarray:
+            counts = split.training_counts(2 * (cells + stages) + right, 4 * stage_count)
+            counts = counts.reshape(-1, 2, stage_count, 2)
             hits, rows = counts[..., 1], counts.sum(axis=3)  # by training set, side and stage
             by_stage = hits / np.maximum(rows, 1)
             bias = np.where(rows.all(axis=1), by_stage[:, 0] - by_stage[:, 1], 0)

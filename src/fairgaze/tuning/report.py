@@ -12,8 +12,9 @@ from fairgaze.pages.page import render
 from fairgaze.pages.words import count, decimal, listed, p_value, percent, points, span
 from fairgaze.tuning import figures as tuning_figures
 from fairgaze.tuning.changes import FEWEST_PEOPLE
-from fairgaze.tuning.evidence import BALANCED, PLAIN, Study
+from fairgaze.tuning.evidence import Evidence
 from fairgaze.tuning.objectives import BalancedLoss
+from fairgaze.tuning.protocols import BALANCED, PLAIN
 from fairgaze.tuning.thresholds import FEWEST_FACES
 
 MEASURES = {
@@ -45,33 +46,37 @@ class Summary:
     facts: list[tuple[str, str]]
 
 
-def summarize(study: Study, detector: str, labels: str, seed: int, notes: list[str]) -> Summary:
-    sample = study.fit.sample
-    attributes = listed(groups.attribute for groups in sample.groupings)
-    everyone = study.held_out.iloc[0]
+def summarize(evidence: Evidence, detector: str, labels: str, seed: int, notes: list[str]) -> Summary:
+    split = evidence.fit.split
+    attributes = listed(groups.attribute for groups in split.groupings)
+    everyone = evidence.held_out.iloc[0]
     people = f"{count(everyone.n, 'face')} of {count(everyone.people, 'person', 'people')}"
     facts = [
         ("Labels", labels),
         ("Detector", detector),
-        ("Aim", study.fit.landscape.objective.describe()),
-        ("Held out", f"{sample.fold_count} folds of whole people, seed {seed}"),
-        ("Search", count(study.fit.landscape.size, "point")),
+        ("Aim", evidence.fit.landscape.objective.describe()),
+        ("Held out", f"{split.fold_count} folds of whole people, seed {seed}"),
+        ("Search", count(evidence.fit.landscape.size, "point")),
     ]
-    tables = [_thresholds(study), *_paper_table(study), _held_out(study)]
+    tables = [_thresholds(evidence), *_paper_table(evidence), _held_out(evidence)]
     return Summary(
         f"Tuning {detector} by {attributes}",
         people,
-        study.fit.holds_up,
-        _findings(study),
-        notes + _notes(study),
+        evidence.fit.holds_up,
+        _findings(evidence),
+        notes + _notes(evidence),
         tables,
         facts,
     )
 
 
-def page(study: Study, summary: Summary) -> str:
+def page(evidence: Evidence, summary: Summary) -> str:
     return render(
-        "tuning/templates/report.html", summary=summary, study=study, measures=MEASURES, **tuning_figures.figures(study)
+        "tuning/templates/report.html",
+        summary=summary,
+        evidence=evidence,
+        measures=MEASURES,
+        **tuning_figures.figures(evidence),
     )
 
 
@@ -88,33 +93,33 @@ def text(summary: Summary) -> str:
     return terminal.as_text(Group(*parts), min(Console().width, 120))
 
 
-def _findings(study: Study) -> list[str]:
-    table = study.held_out
+def _findings(evidence: Evidence) -> list[str]:
+    table = evidence.held_out
     own = table[table["measure"] == table["measure"].iloc[0]]
     overall = next(own.itertuples())
-    if study.fit.holds_up:
+    if evidence.fit.holds_up:
         lead = "The tuned thresholds hold up on people held out of the search."
-    elif study.adopted:
+    elif evidence.adopted:
         lead = "The paper's framework chose new thresholds, but held-out people show no gain beyond the noise."
-        if study.best == study.initial:
+        if evidence.best == evidence.initial:
             lead = "The paper's framework chose the thresholds that it started from."
-    elif study.fit.best == study.problem.cascade.start:
+    elif evidence.fit.best == evidence.problem.cascade.start:
         lead = "The search found no better thresholds, so the settings are kept as they were."
     else:
         lead = "The gain does not hold up on people held out of the search, so the settings are kept as they were."
-    verb = "went" if study.adopted else "would go"
+    verb = "went" if evidence.adopted else "would go"
     findings = [lead, f"{MEASURES[str(overall.measure)]} {verb} {_from_to(overall)}."]
     stages = table[(table["kind"] == "overall") & (table["measure"] != overall.measure)]
     told = stages[(stages["ci_high"] < 0) | stages.index.isin(stages.index[:1])]  # the last stage, and any that fell
     findings += [f"{MEASURES[str(row.measure)]} {verb} {_from_to(row)}." for row in told.itertuples()]
     findings += [_gap_finding(row, verb) for row in own[own["kind"] == "gap"].itertuples()]
-    fallen = study.recall[study.recall["n"] >= FEWEST_FACES]
+    fallen = evidence.recall[evidence.recall["n"] >= FEWEST_FACES]
     fallen = fallen[fallen["before"] - fallen["after"] > _NOTABLE_FALL]
-    if study.adopted and len(fallen):
+    if evidence.adopted and len(fallen):
         falls = (f"{row['class']} from {percent(row.before)} to {percent(row.after)}" for _, row in fallen.iterrows())
         findings.append(f"This has a price: recall fell for {listed(falls)}.")
-    if study.paper is not None:
-        test = study.paper.test
+    if evidence.paper is not None:
+        test = evidence.paper.test
         findings.append(
             f"The paper's own test of the reduction in bias, on the faces tuned on, gives Z = "
             f"{decimal(test.statistic, 2)} (p: {p_value(test.p_value)}). Its bias has a sign, and its size follows "
@@ -138,44 +143,44 @@ def _gap_finding(row: Any, verb: str) -> str:
     )
 
 
-def _notes(study: Study) -> list[str]:
-    notes = list(study.problem.notes)
-    aim, table = study.fit.landscape.objective, study.held_out
+def _notes(evidence: Evidence) -> list[str]:
+    notes = list(evidence.problem.notes)
+    aim, table = evidence.fit.landscape.objective, evidence.held_out
     own = table[table["measure"] == table["measure"].iloc[0]]
-    if not study.adopted and own["ci_low"].iloc[0] > 0:
+    if not evidence.adopted and own["ci_low"].iloc[0] > 0:
         notes.append(
-            "A search can find a gain by luck, so one must be 1.41 times its interval's reach to hold up, and must "
+            "A gain can be luck, so one must be 1.41 times its interval's half-width to hold up, and must "
             "not come at the worst group's cost."
         )
     if isinstance(aim, BalancedLoss) and aim.max_gap is not None:
-        limit, gap = points(aim.max_gap), own.loc[own["kind"] == "gap", "after" if study.adopted else "before"].max()
-        if study.scores[1].gap > aim.max_gap:
+        limit, gap = points(aim.max_gap), own.loc[own["kind"] == "gap", "after" if evidence.adopted else "before"].max()
+        if evidence.scores[1].gap > aim.max_gap:
             notes.append(f"No thresholds bring the gap under {limit} points, short of making everyone worse.")
         elif gap > aim.max_gap:
             notes.append(f"On held-out people the gap is {points(gap)} points, over the {limit} that were asked for.")
     if small := own.loc[(own["kind"] == "group") & (own["people"] < FEWEST_PEOPLE), "group"].tolist():
         names = listed(small[:8] + ([f"{len(small) - 8} more"] if len(small) > 8 else []))
         notes.append(f"Groups of fewer than {FEWEST_PEOPLE} people are left out of the gap that is shown: {names}.")
-    if study.adopted and study.thin_directions:
+    if evidence.adopted and evidence.thin_directions:
         notes.append(
-            f"There are few or no labels for {listed(study.thin_directions)}: check these before relying on them."
+            f"There are few or no labels for {listed(evidence.thin_directions)}: check these before relying on them."
         )
-    if study.adopted and study.at_edge:
-        notes.append(f"At the end of the range that can be searched: {listed(study.at_edge)}.")
+    if evidence.adopted and evidence.at_edge:
+        notes.append(f"At the end of the range that can be searched: {listed(evidence.at_edge)}.")
     return notes
 
 
-def _thresholds(study: Study) -> Table:
-    old, new = study.initial.model_dump(), study.best.model_dump()
-    names = [name for name in Settings.model_fields if name in study.fit.best or old[name] != new[name]]
+def _thresholds(evidence: Evidence) -> Table:
+    old, new = evidence.initial.model_dump(), evidence.best.model_dump()
+    names = [name for name in Settings.model_fields if name in evidence.fit.best or old[name] != new[name]]
     rows = [[name, tuning_figures.written(old[name]), tuning_figures.written(new[name])] for name in names]
-    return Table("Thresholds", ["", "before", "after" if study.adopted else "best found (not used)"], rows)
+    return Table("Thresholds", ["", "before", "after" if evidence.adopted else "best found (not used)"], rows)
 
 
-def _paper_table(study: Study) -> Iterator[Table]:
-    if study.paper is not None:
+def _paper_table(evidence: Evidence) -> Iterator[Table]:
+    if evidence.paper is not None:
         rows = []
-        for when, sides in (("Before", study.paper.before), ("After", study.paper.after)):
+        for when, sides in (("Before", evidence.paper.before), ("After", evidence.paper.after)):
             counts = [*sides, (sides[0][0] + sides[1][0], sides[0][1] + sides[1][1])]
             bias = points(sides[0][0] / sides[0][1] - sides[1][0] / sides[1][1])
             rows += [
@@ -185,12 +190,12 @@ def _paper_table(study: Study) -> Iterator[Table]:
                 [f"{when}: accuracy", *(percent(hits / n) for hits, n in counts), bias],
             ]
         yield Table(
-            "The paper's table, on the faces tuned on", ["", study.paper.privileged, "others", "all", "bias"], rows
+            "The paper's table, on the faces tuned on", ["", evidence.paper.privileged, "others", "all", "bias"], rows
         )
 
 
-def _held_out(study: Study) -> Table:
-    own = study.held_out[study.held_out["measure"] == study.held_out["measure"].iloc[0]]
+def _held_out(evidence: Evidence) -> Table:
+    own = evidence.held_out[evidence.held_out["measure"] == evidence.held_out["measure"].iloc[0]]
     shown = own if len(own) <= _MOST_ROWS else own[own["kind"] != "group"]
     rows = [
         [

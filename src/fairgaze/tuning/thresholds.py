@@ -15,8 +15,6 @@ from fairgaze.tuning.cascade import Parameter
 # Pupils are measured for every pair in one pass over the photos, so this grid cannot widen later and starts wide.
 BLOCK_SIZES = (15, 25, 35, 45, 61, 85, 115, 175, 255)
 CONSTANTS = (-2.0, 0.0, 1.8, 4.0, 6.0, 9.0, 13.0, 18.0)
-# Where the paper's framework starts on predictions, which bring no thresholds: the raw offset against 1%.
-PAPER_START = Settings(rest_up=0.0, rest_outward=0.0, center_distance=0.01, mirror_sectors=False, remove_roll=False)
 _DOUBTS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 FEWEST_FACES = 10  # on each side of a threshold, or the search would only move it out of the way
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
@@ -17,14 +16,17 @@ from fairgaze.pages.page import write_page
 from fairgaze.probes import probe_notes
 from fairgaze.scoring.lining_up import load_labels, match_predictions, measure_labelled
 from fairgaze.scoring.protocol import Protocol, choose_protocol
-from fairgaze.stats.groups import Groups, choose_references, cluster_codes, make_groupings
+from fairgaze.scoring.stages import EYES, GAZE, PUPIL
+from fairgaze.stats.groups import cluster_codes, make_groupings
 from fairgaze.tuning import report
-from fairgaze.tuning.evidence import Study, study
+from fairgaze.tuning.evidence import Evidence, gather_evidence
 from fairgaze.tuning.fitting import FOLDS
 from fairgaze.tuning.folds import check_folds
-from fairgaze.tuning.gaze import Detections, settings_to_measure
-from fairgaze.tuning.objectives import BalancedLoss, Objective, StageLoss
-from fairgaze.tuning.thresholds import PAPER_START
+from fairgaze.tuning.gaze import Detections
+from fairgaze.tuning.objectives import BalancedLoss
+from fairgaze.tuning.protocols import TUNINGS
+from fairgaze.tuning.search import full_grid
+from fairgaze.tuning.thresholds import adaptive_thresholds
 
 OUTPUTS = ("settings.toml", "held_out.csv", "report.html")
 
@@ -35,35 +37,35 @@ class Tuned:
 
     unreadable: dict[str, str]
     """The cause, for each picture that could not be measured."""
-    _study: Study
+    _evidence: Evidence
     _summary: report.Summary
     _sources: tuple[Path, ...]
 
     @property
     def settings(self) -> Settings:
         """The tuned thresholds, or those that it started from if the gain did not hold up."""
-        return self._study.settings
+        return self._evidence.settings
 
     @property
     def holds_up(self) -> bool:
         """Whether held-out people showed a gain beyond the noise."""
-        return self._study.fit.holds_up
+        return self._evidence.fit.holds_up
 
     @property
     def held_out(self) -> pd.DataFrame:
         """Before and after on held-out people, with the change's 95% interval: overall, by group, and the gap."""
-        return self._study.held_out
+        return self._evidence.held_out
 
     @property
     def front(self) -> pd.DataFrame:
         """The thresholds tried that no others beat in both accuracy and gap, scored on all faces."""
-        return self._study.front
+        return self._evidence.front
 
     def save(self, folder: str | Path) -> None:
         """Write settings.toml, held_out.csv and report.html."""
         settings, held_out, page = paths = [Path(folder) / name for name in OUTPUTS]
         refuse_overwriting(paths, self._sources)
-        html = report.page(self._study, self._summary)
+        html = report.page(self._evidence, self._summary)
         self.settings.save(settings)
         write_table(self.held_out, held_out)
         write_page(html, page)
@@ -119,8 +121,8 @@ def tune(
         raise InputError("tune takes a method or predictions, not both")
     spec = "default" if method is None and predictions is None else method
     rules = choose_protocol(protocol, tolerance, None, sample_size, resamples)
-    from_paper = rules.signed_bias and spec is None and settings is None
-    initial = resolve_settings(spec, PAPER_START if from_paper else settings)
+    kind = TUNINGS[rules.name]
+    initial = resolve_settings(spec, kind.start_of_predictions if spec is None and settings is None else settings)
     check_folds(folds)
     table, notes = load_labels(labels)
     notes += probe_notes(table.rows.columns)
@@ -128,9 +130,13 @@ def tune(
         groupings = make_groupings(table.rows, by)
     except InputError as error:
         raise InputError(f"{table.name}: {error}") from None
-    objective = _objective(rules, groupings, reference, BalancedLoss(weight, max_gap, worst_group))
+    tuning = kind(rules, groupings, reference, BalancedLoss(weight, max_gap, worst_group))
     truth = table.faces
-    variants = settings_to_measure(truth, initial, objective)
+    if not any(stage.is_given(truth).any() for stage in (GAZE, PUPIL, EYES)):
+        raise InputError("the labels have no `gaze`, `eyes` or pupils, so there is nothing to tune on")
+    # Every pair of b and c that the search may ask for is measured in one pass over the photos.
+    pairs = full_grid(adaptive_thresholds(initial) if tuning.searches_block_size(truth) else [])
+    variants = [initial.model_copy(update=pair) for pair in pairs]
 
     if predictions is not None:
         matched = match_predictions(table, predictions)
@@ -140,12 +146,12 @@ def tune(
         )
     if not matched.faces.found.any():
         raise InputError(" ".join([f"{table.name}: no labelled face was found by {matched.name}.", *matched.notes]))
-    found = study(
+    found = gather_evidence(
         Detections(truth, matched.to_decide(initial), rules),
         initial,
         groupings,
         cluster_codes(table.rows, sort=True),
-        objective,
+        tuning,
         answers=matched.answers(initial, given=settings is not None).faces,
         folds=folds,
         seed=seed,
@@ -157,17 +163,3 @@ def tune(
     summary = report.summarize(found, matched.name, table.name, seed, notes + matched.notes)
     settings_file = [Path(settings)] if isinstance(settings, str | Path) else []
     return Tuned(matched.unreadable, found, summary, (*table.sources, *matched.sources, *settings_file))
-
-
-def _objective(rules: Protocol, groupings: list[Groups], reference: str | None, aim: BalancedLoss) -> Objective:
-    if not rules.signed_bias:
-        if reference is not None:
-            raise InputError("only the paper protocol has a reference group; the default gap is best less worst")
-        return aim
-    if aim != BalancedLoss():
-        raise InputError("the paper protocol has its own loss, and takes no weight, largest gap or worst group")
-    groups, *others = groupings
-    if others:
-        raise InputError("the paper protocol compares two sides of one attribute; group by one column")
-    largest = groups.names[np.bincount(groups.codes).argmax()]
-    return StageLoss(choose_references(groupings, reference)[0] or rules.privileged(groups.names) or largest)
