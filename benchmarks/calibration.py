@@ -1,76 +1,19 @@
 """False alarms, coverage and power on simulated people, beside the papers' tests and a row bootstrap."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.common import arguments, publish
-from fairgaze.stats.differences import Difference, adjusted_gap, gap, paired_difference
+from benchmarks.simulated_audits import AUDITS, SimulatedAudit, audit_outcomes, equivalences, settled_as_promised
+from benchmarks.simulated_people import CASES, Design, Scenario, happens, stratified
 from fairgaze.stats.papers import bootstrap_welch_test, bootstrap_z_test
-from fairgaze.stats.rates import ALPHA
+from fairgaze.stats.rates import ALPHA, rate
+from fairgaze.stats.sample import Sample
 
 PEOPLE = (20, 50, 200, 1000)
 GAP = 0.1
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """People whose own accuracies follow a beta distribution, with a log-normal number of photos (median 5)."""
-
-    people: int = 50
-    accuracy: float = 0.9
-    gap: float = 0.0
-    likeness: float = 0.2  # the correlation between two photos of one person
-    unevenness: float = 1.0  # the standard deviation of the log of the number of photos
-    share: float = 0.5  # of people in the second group
-    mixed: bool = False  # each cluster holds both groups, as a group photo does
-
-    def draw(self, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's chance of a hit, its cluster and whether it is in the second group."""
-        sizes = np.ceil(random.lognormal(1.5, self.unevenness, self.people)).astype(int)
-        clusters = np.repeat(np.arange(self.people), sizes)
-        second = random.random(len(clusters)) < self.share if self.mixed else clusters < self.share * self.people
-        weight = 1 / self.likeness - 1
-        own = random.beta(self.accuracy * weight, (1 - self.accuracy) * weight, self.people)[clusters]
-        return own * np.where(second, 1 - self.gap / self.accuracy, 1), clusters, second
-
-
-def plain(scenario: Scenario, random: np.random.Generator) -> Difference:
-    chance, clusters, second = scenario.draw(random)
-    return gap(random.random(len(chance)) < chance, clusters, ~second, second)
-
-
-def at_equal_mix(scenario: Scenario, random: np.random.Generator) -> Difference:
-    """The second group has more of a hard class, which alone makes a raw gap of 12 points."""
-    chance, clusters, second = scenario.draw(random)
-    hard = random.random(len(chance)) < np.where(second, 0.5, 0.2)
-    hits = random.random(len(chance)) < chance - 0.4 * hard * chance / np.where(second, 0.9 - scenario.gap, 0.9)
-    return adjusted_gap(hits, clusters, ~second, second, hard.astype(int))
-
-
-def paired(scenario: Scenario, random: np.random.Generator) -> Difference:
-    """Two detectors on the same faces, which share half of their luck."""
-    chance, clusters, _ = replace(scenario, gap=0).draw(random)
-    luck = random.random((3, len(chance)))
-    second = np.where(luck[2] < 0.5, luck[0], luck[1]) < chance * (1 - scenario.gap / scenario.accuracy)
-    return paired_difference(luck[0] < chance, second, clusters)
-
-
-Design = Callable[[Scenario, np.random.Generator], Difference]
-CASES: dict[str, tuple[Design, Scenario]] = {
-    "accuracy 90%": (plain, Scenario()),
-    "accuracy 70%": (plain, Scenario(accuracy=0.7)),
-    "accuracy 98%": (plain, Scenario(accuracy=0.98)),
-    "photos of one person very alike": (plain, Scenario(likeness=0.6)),
-    "5 photos each": (plain, Scenario(unevenness=0)),
-    "1 to hundreds of photos each": (plain, Scenario(unevenness=1.6)),
-    "a group of one in ten": (plain, Scenario(share=0.1)),
-    "both groups in each photo": (plain, Scenario(mixed=True)),
-    "at an equal mix of classes": (at_equal_mix, Scenario()),
-    "two detectors, paired": (paired, Scenario()),
-}
 
 
 def outcomes(design: Design, scenario: Scenario, runs: int, seed: int = 0) -> tuple[float, float]:
@@ -103,34 +46,92 @@ def rival_outcomes(scenario: Scenario, runs: int) -> np.ndarray:
     return np.mean(found, axis=0)
 
 
-def main() -> None:
-    parser = arguments(__doc__)
-    parser.add_argument("--runs", type=int, default=4000, help="simulated audits for each figure")
-    options = parser.parse_args()
-    ours = {}
-    for name, (design, scenario) in CASES.items():
-        for people in PEOPLE:
-            alarms, _ = outcomes(design, replace(scenario, people=people), options.runs)
-            ours[name, people] = (alarms, *outcomes(design, replace(scenario, people=people, gap=GAP), options.runs))
-    cells = {key: f"{100 * a:.1f} / {100 * cover:.1f} / {100 * power:.0f}" for key, (a, power, cover) in ours.items()}
-    table = [{"case": name} | {f"{n:,} people": cells[name, n] for n in PEOPLE} for name in CASES]
-    publish("statistics.md", "calibration", pd.DataFrame(table), write=options.write)
+def figures(design: Design, scenario: Scenario, runs: int) -> tuple[float, float, float]:
+    """False alarms, power and coverage."""
+    return outcomes(design, scenario, runs)[0], *outcomes(design, replace(scenario, gap=GAP), runs)
 
+
+def cell(alarms: float, power: float, coverage: float) -> str:
+    return f"{100 * alarms:.1f} / {100 * coverage:.1f} / {100 * power:.0f}"
+
+
+def two_groups(runs: int) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"case": name} | {f"{n:,} people": cell(*figures(design, replace(case, people=n), runs)) for n in PEOPLE}
+        for name, (design, case) in CASES.items()
+    )
+
+
+def whole_audits(runs: int) -> pd.DataFrame:
+    def own(audit: SimulatedAudit) -> str:
+        return cell(audit_outcomes(audit, runs // 4)[0], *audit_outcomes(replace(audit, gap=GAP), runs // 16))
+
+    return pd.DataFrame(
+        {"audit": name} | {f"{n:,} people": own(replace(audit, people=n)) for n in (200, 2000)}
+        for name, audit in AUDITS.items()
+    )
+
+
+def promises(runs: int) -> pd.DataFrame:
+    """How often a large audit is called equivalent, and how often the people asked for by a small one settle it."""
+    rows = []
+    for gap in (0, 0.01, 0.02, 0.03):
+        audit = SimulatedAudit(1000, gap, attributes=("race",), accuracies=(0.95,))
+        found = equivalences(replace(audit, people=60_000), runs // 8), settled_as_promised(audit, runs // 40)
+        rows.append((f"{100 * gap:g}", *(f"{share:.1%}" for share in found)))
+    return pd.DataFrame(rows, columns=["true gap, points", "`equivalent` with 60,000 people", "settled as promised"])
+
+
+def stratification(runs: int) -> pd.DataFrame:
+    """One accuracy from 300 labels of 5,000 faces: 100 that a second detector doubts, and 200 others."""
+    random, rows = np.random.default_rng(0), []
+    for doubted in (0.1, 0.75, 0.9, 0.97):
+        found = []
+        for _ in range(runs // 2):
+            pool = Sample(happens(np.full(5000, 0.9), random), np.arange(5000))
+            strata = happens(np.where(pool.hits, 0.1 if doubted == 0.1 else 0.02, doubted), random).astype(int)
+            _, low, high = rate(stratified(pool, strata, (200, 100) / np.bincount(strata), random)[0]).interval()
+            plain = rate(pool[:300]).interval()
+            found.append((low <= 0.9 <= high, high - low, plain.high - plain.low))
+        coverage, width, plain_width = np.mean(found, axis=0)
+        rows.append((f"{doubted:.0%}", f"{coverage:.1%}", f"{width / plain_width:.2f}"))
+    return pd.DataFrame(rows, columns=["misses that are doubted", "coverage", "width against 300 random labels"])
+
+
+def other_tests(runs: int) -> pd.DataFrame:
     rows = []
     for people in PEOPLE:
-        null, true = (rival_outcomes(Scenario(people, gap=size), options.runs // 2) for size in (0, GAP))
-        figures = {
-            "fairgaze": ours["accuracy 90%", people],
+        null, true = (rival_outcomes(Scenario(people, gap=size), runs // 2) for size in (0, GAP))
+        tests = {
+            "fairgaze": figures(CASES["accuracy 90%"][0], Scenario(people), runs),
             "first paper (Welch's t)": (null[0], true[0], None),
             "second paper (Z)": (null[1], true[1], None),
             "row bootstrap (fairlearn's)": (null[2], true[2], true[3]),
         }
         rows += [
             (f"{people:,}", test, f"{alarms:.1%}", "no interval" if cover is None else f"{cover:.1%}", f"{power:.0%}")
-            for test, (alarms, power, cover) in figures.items()
+            for test, (alarms, power, cover) in tests.items()
         ]
     columns = ["people", "test", "false alarms", "coverage", "power"]
-    publish("statistics.md", "other tests", pd.DataFrame(rows, columns=columns), write=options.write)
+    return pd.DataFrame(rows, columns=columns)
+
+
+TABLES = {
+    "calibration": two_groups,
+    "whole audits": whole_audits,
+    "promises": promises,
+    "stratification": stratification,
+    "other tests": other_tests,
+}
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--runs", type=int, default=4000, help="simulations for each figure; a part for slow ones")
+    parser.add_argument("--table", choices=TABLES, action="append", help="only this one")
+    options = parser.parse_args()
+    for name in options.table or TABLES:
+        publish("statistics.md", name, TABLES[name](options.runs), write=options.write)
 
 
 if __name__ == "__main__":

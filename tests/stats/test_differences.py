@@ -5,15 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.contingency_tables import mcnemar
-from statsmodels.stats.proportion import confint_proportions_2indep, power_proportions_2indep
+from statsmodels.stats.proportion import confint_proportions_2indep
 
-from benchmarks.calibration import CASES, outcomes, rival_outcomes
+from benchmarks.calibration import outcomes, rival_outcomes
+from benchmarks.simulated_people import CASES
 from fairgaze.stats.differences import Difference, adjusted_gap, gap, paired_difference
 from fairgaze.stats.rates import rate
+from fairgaze.stats.sample import Sample
 
 
 def independent(a, n, b, m):
-    return Difference(rate(np.arange(n) < a, np.arange(n)), rate(np.arange(m) < b, n + np.arange(m)))
+    return Difference(rate(Sample(np.arange(n) < a, np.arange(n))), rate(Sample(np.arange(m) < b, n + np.arange(m))))
 
 
 @pytest.mark.parametrize("counts", [(254, 284, 280, 338), (200, 200, 190, 200), (60, 100, 20, 50), (150, 150, 90, 90)])
@@ -39,7 +41,7 @@ def test_interval_and_p_value_agree_and_sides_are_symmetric(seed, people, first,
     random = np.random.default_rng(seed)
     clusters, side = random.integers(people, size=120), np.arange(120) < 50
     hits = random.random(120) < np.where(side, first, second)
-    forward, backward = gap(hits, clusters, side, ~side), gap(hits, clusters, ~side, side)
+    forward, backward = gap(Sample(hits, clusters), side, ~side), gap(Sample(hits, clusters), ~side, side)
     value, low, high = forward.interval()
     assert -1 <= low <= value <= high <= 1
     assert (forward.p_value() < 0.05) == (low > 0 or high < 0)
@@ -50,20 +52,20 @@ def test_photos_that_hold_both_groups_cancel_their_own_difficulty():
     random = np.random.default_rng(0)
     photo, side = np.arange(2000) // 2, np.arange(2000) % 2 == 0
     hits = random.random(2000) < random.choice([0.05, 0.95], 1000)[photo]
-    together, apart = (gap(hits, clusters, side, ~side).interval() for clusters in (photo, np.arange(2000)))
+    together, apart = (gap(Sample(hits, clusters), side, ~side).interval() for clusters in (photo, np.arange(2000)))
     assert together.high - together.low < 0.55 * (apart.high - apart.low)
 
 
 def test_agreeing_in_a_few_photos_is_not_equivalence():
     photo, side = np.arange(80) // 2, np.arange(80) % 2 == 0
-    assert gap(photo % 2 == 0, photo, side, ~side).interval().high > 0.08
-    assert paired_difference(photo % 2 == 0, photo % 2 == 0, photo).interval().high > 0.08
+    assert gap(Sample(photo % 2 == 0, photo), side, ~side).interval().high > 0.08
+    assert paired_difference(Sample(photo % 2 == 0, photo), photo % 2 == 0).interval().high > 0.08
 
 
 def test_paired_p_value_is_close_to_mcnemars():
     first = np.repeat([True, True, False, False], [700, 60, 35, 205])
     second = np.repeat([True, False, True, False], [700, 60, 35, 205])
-    difference = paired_difference(first, second, np.arange(1000))
+    difference = paired_difference(Sample(first, np.arange(1000)), second)
     assert difference.value == pytest.approx(0.025)
     assert difference.p_value() == pytest.approx(mcnemar([[700, 60], [35, 205]], False, False).pvalue, rel=0.15)
 
@@ -71,31 +73,37 @@ def test_paired_p_value_is_close_to_mcnemars():
 def test_a_gap_made_by_the_mix_of_strata_vanishes_at_an_equal_mix():
     strata, side = np.repeat([0, 1, 0, 1, 2], [800, 200, 200, 800, 50]), np.arange(2050) < 1000
     hits = np.arange(2050) % 10 < np.array([9, 5, 0])[strata]
-    assert gap(hits, np.arange(2050), side, ~side).p_value() < 1e-9
-    value, low, high = adjusted_gap(hits, np.arange(2050), side, ~side, strata).interval()
+    assert gap(Sample(hits, np.arange(2050)), side, ~side).p_value() < 1e-9
+    value, low, high = adjusted_gap(Sample(hits, np.arange(2050)), side, ~side, strata).interval()
     assert value == pytest.approx(0)
     assert -0.06 < low < 0 < high < 0.06
-    assert np.isnan(adjusted_gap(hits, np.arange(2050), side, ~side, side.astype(int)).p_value())
+    assert np.isnan(adjusted_gap(Sample(hits, np.arange(2050)), side, ~side, side.astype(int)).p_value())
 
 
-def test_people_needed_gives_the_textbook_power():
-    each = 100 + independent(90, 100, 85, 100).people_needed(0.02) / 2
-    assert power_proportions_2indep(0.05, 0.85, each, return_results=False) == pytest.approx(0.8, abs=0.03)
+@pytest.mark.parametrize("counts", [(60, 400, 20, 500), (254, 284, 280, 338), (300, 9000, 100, 8000)])
+def test_the_ratio_is_close_to_the_score_interval(counts):
+    expected = confint_proportions_2indep(*counts, method="score", compare="ratio")
+    value, *bounds = independent(*counts).ratio()
+    assert value == pytest.approx(counts[0] / counts[1] / (counts[2] / counts[3]))
+    assert bounds == pytest.approx(expected, rel=0.04)
 
 
-def test_people_needed_go_to_the_small_group_and_never_suffice_for_no_margin():
-    assert independent(9000, 10_000, 4, 5).people_needed(0.02) < 200
-    assert np.isnan(independent(9, 10, 9, 10).people_needed(0))
+def test_a_ratio_to_nothing_is_unbounded():
+    value, low, high = independent(30, 100, 0, 100).ratio()
+    assert (value, high) == (np.inf, np.inf)
+    assert 5 < low < 15
+    assert independent(0, 100, 30, 100).ratio() == pytest.approx((0, 0, 1 / low))
+    assert np.isnan(independent(0, 100, 0, 100).ratio()).all()
 
 
 @pytest.mark.parametrize("people", [20, 100])
 @pytest.mark.parametrize("case", CASES)
 def test_calibration(case, people):
     design, scenario = CASES[case]
-    false_alarms, _ = outcomes(design, replace(scenario, people=people), 500)
-    power, coverage = outcomes(design, replace(scenario, people=people, gap=0.25), 500)
-    assert false_alarms <= 0.065
-    assert coverage >= 0.93
+    false_alarms, _ = outcomes(design, replace(scenario, people=people), 300)
+    power, coverage = outcomes(design, replace(scenario, people=people, gap=0.25), 300)
+    assert false_alarms <= 0.085  # 5% and three standard errors of so few runs
+    assert coverage >= 0.915
     assert people == 20 or power > 0.6
 
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from fairgaze import InputError
-from fairgaze.stats.groups import choose_references, cluster_codes, make_groupings, make_groups
+from fairgaze.stats.groups import choose_references, make_groupings, make_groups
+from fairgaze.stats.people import cluster_codes
 
 
 def labels(by, **columns):
@@ -73,3 +74,17 @@ def test_words_among_numbers_stand_beside_the_bands():
     table = pd.DataFrame({"age": [*map(str, range(20, 60)), "NA", "65+", "", None]})
     assert make_groups(table, "age").names[3:] == ("49 and over", "65+", "NA", "(missing)")
     assert labels("age:30", **table)[-5:] == ["30 and over", "NA", "65+", "(missing)", "(missing)"]
+
+
+def members(groups):
+    return {name: rows.tolist() for name, rows in zip(groups.names, groups.rows, strict=True)}
+
+
+def test_someone_in_several_groups_counts_once_in_each():
+    table = pd.DataFrame({"race": ["A", "b; a", "B;b;", None, "A;C", "B"], "sex": ["f", "m", "f", "m", "f;m", "f"]})
+    race = make_groups(table, "race")
+    assert members(race) == {"A": [0, 1, 4], "B": [1, 2, 5], "C": [4], "(missing)": [3]}
+    assert members(race[np.array([4, 4, 2])]) == {"A": [0, 1], "B": [2], "C": [0, 1], "(missing)": []}
+    both = members(make_groups(table, "race+sex"))
+    assert both == {"A+f": [0, 4], "A+m": [1, 4], "B+f": [2, 5], "B+m": [1], "C+f": [4], "C+m": [4], "(missing)+m": [3]}
+    assert "A;C" in make_groups(table, "race", overlap=False).names

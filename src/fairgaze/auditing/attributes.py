@@ -1,5 +1,7 @@
 """What an audit groups by and adjusts for: the labels' columns, and the face's size."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -67,7 +69,7 @@ class Attributes:
         for one in self._by:
             groups = self._groups[one]
             if groupings.setdefault(groups.attribute, groups).names != groups.names:
-                groupings[one] = Groups(one, groups.names, groups.codes)  # one column, in two sets of bands
+                groupings[one] = replace(groups, attribute=one)  # one column, in two sets of bands
         named = choose_references(list(groupings.values()), self._reference)
         pairs = zip(groupings.values(), named, strict=True)
         return list(groupings.values()), [name or protocol.privileged(groups.names) for groups, name in pairs]

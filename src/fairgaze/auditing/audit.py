@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from fairgaze.auditing import provenance
@@ -13,7 +12,7 @@ from fairgaze.auditing.attributes import Attributes
 from fairgaze.auditing.notes import notes_on_labels, notes_on_scoring
 from fairgaze.auditing.report.content import Content
 from fairgaze.auditing.result import Audit
-from fairgaze.auditing.study import Scored, Study, headed, stack
+from fairgaze.auditing.scored import Scored, score
 from fairgaze.auditing.tables.analysis import analyse
 from fairgaze.auditing.tables.face_rows import face_rows
 from fairgaze.core.errors import InputError
@@ -22,11 +21,11 @@ from fairgaze.methods.registry import MethodSpec, method_fingerprint, method_nam
 from fairgaze.methods.settings import Settings, SettingsSource, resolve_settings
 from fairgaze.pages.words import listed
 from fairgaze.probes.analysis import probe_section
-from fairgaze.scoring.answers import Answers
 from fairgaze.scoring.lining_up import Matched, load_labels, match_predictions, measure_labelled
-from fairgaze.scoring.protocol import Protocol, choose_protocol
-from fairgaze.scoring.stages import GAZE, POINT_STAGES, score_stages
-from fairgaze.stats.groups import cluster_codes
+from fairgaze.scoring.protocol import choose_protocol
+from fairgaze.stats.people import sample_of
+from fairgaze.stats.study import Study
+from fairgaze.stats.tables import headed, stack
 from fairgaze.stats.verdicts import MARGIN, check_margin
 
 
@@ -97,15 +96,15 @@ def audit(
     detectors, deciding = [], {}
     for name, own in matched.items():
         answers = own.answers(resolved[name], given=given[name] is not None)
-        detectors.append(_score(name, table, answers, rules))
+        detectors.append(score(name, table, answers, rules))
         notes += own.notes + notes_on_scoring(detectors[-1], answers, rules, stated=name in tables)
         if name in methods or answers.derived:
             deciding[name] = resolved[name]
 
-    study = Study(*attributes.groupings(rules), cluster_codes(table.rows), margin, rules)
+    study = Study(sample_of(table.rows), *attributes.groupings(rules), margin)
     unmatched = stack(headed(own.unmatched, method=name) for name, own in matched.items())
     analysis = analyse(study, detectors, attributes.strata(), unmatched, seed)
-    faces = stack(face_rows(table.rows, scored, rules) for scored in detectors)
+    faces = stack(face_rows(table.rows, scored) for scored in detectors)
     is_probe = {"subject", "factor", "level"} <= set(table.rows)
     call = {
         "by": by,
@@ -181,27 +180,6 @@ def _with_center_angle(settings: Settings, tolerance: float) -> Settings:
     """A gaze in degrees is `center` within the angle tolerance, unless the settings have an angle of their own."""
     is_usual = settings.center_angle == Settings().center_angle
     return settings.overlaid({"center_angle": tolerance}, "the angle tolerance") if is_usual else settings
-
-
-def _score(name: str, table: FaceTable, answers: Answers, rules: Protocol) -> Scored:
-    truth = table.faces
-    outcomes = score_stages(truth, answers.faces, rules, answers.stages)
-    for stage in outcomes.keys() & POINT_STAGES:
-        pixels, eye_distance = POINT_STAGES[stage].pixel_errors(truth, answers.faces)
-        if (unjudged := ~np.isnan(pixels) & np.isnan(rules.allowed_error(truth, answers.faces, eye_distance))).any():
-            raise table.fault(
-                unjudged.argmax(),
-                f"only one eye is marked, here and by {name}, so there is no eye distance to judge it by; "
-                "add the other eye or an eye_distance column",
-            )
-    if "gaze" in outcomes:
-        by_angle = GAZE.by_angle(truth, answers.faces, rules)
-        for angle, other in (("yaw", "pitch"), ("pitch", "yaw")):
-            wanted = not np.isnan(truth.column(f"gaze_{angle}")[by_angle]).all()
-            given = [not np.isnan(answers.faces.column(f"gaze_{one}")).all() for one in (angle, other)]
-            if wanted and given == [False, True]:
-                raise InputError(f"{name} gives no gaze_{angle}; drop it from {table.name} to score gaze_{other} alone")
-    return Scored(name, truth, answers.faces, outcomes)
 
 
 def _gallery(table: FaceTable, detectors: list[Scored]) -> dict[str, list]:

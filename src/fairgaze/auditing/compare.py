@@ -9,14 +9,14 @@ import pandas as pd
 from fairgaze.core.errors import InputError
 from fairgaze.stats import papers
 from fairgaze.stats.groups import (
-    PERSON_COLUMNS,
     choose_references,
-    cluster_codes,
     find_column,
     make_groupings,
     make_groups,
 )
-from fairgaze.stats.verdicts import MARGIN, compare_groups
+from fairgaze.stats.people import PERSON_COLUMNS, sample_of
+from fairgaze.stats.study import Measure, Study
+from fairgaze.stats.verdicts import MARGIN, check_margin
 
 _HITS = {"1", "1.0", "true", "yes", "hit", "correct"}
 _MISSES = {"0", "0.0", "false", "no", "miss", "incorrect"}
@@ -77,12 +77,14 @@ def compare(
     if table.empty:
         raise InputError("the table has no rows")
     hits = _hits(table[find_column(table, outcome)])
-    clusters = cluster_codes(table, _cluster_columns(table, cluster))
+    check_margin(margin)
+    sample = sample_of(table, _cluster_columns(table, cluster))
     groupings = make_groupings(table, by)
-    strata = None if adjust is None else make_groups(table, adjust).codes
+    strata = None if adjust is None else make_groups(table, adjust, overlap=False).codes
     parts = []
     for groups, name in zip(groupings, choose_references(groupings, reference), strict=True):
-        by_group, gaps = compare_groups(hits, groups, clusters, reference=name, margin=margin, strata=strata)
+        by_group, gaps = Study(sample, [groups], [name], margin).compare(Measure(hits * 1.0), classes=strata)
+        by_group = by_group.rename(columns={"count": "correct", "value": "accuracy"})
         parts.append((by_group, gaps.join(papers.paper_tests(by_group, gaps, seed=seed)) if paper_tests else gaps))
     return Comparison(*(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairgaze.auditing.study import Scored
+from fairgaze.auditing.scored import Scored
 from fairgaze.core.faces import is_shut
 from fairgaze.core.geometry import locate
 from fairgaze.io.face_tables import FaceTable

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _NAMES = ["method", "stage", "attribute", "group"]
 _GROUP_COLUMNS = [*_NAMES, "n", "correct", "accuracy", "ci_low", "ci_high"]
 _GAP_COLUMNS = [*_NAMES, "reference", "gap", "ci_low", "ci_high", "p_value", "verdict"]
-_DETAILS = (*(name for name in Tables._fields if name not in ("groups", "gaps")), "factors")
+_DETAILS = (*(name for name in Tables._fields if name not in ("groups", "gaps", "spread")), "factors")
 
 
 class Audit:
@@ -48,6 +48,7 @@ class Audit:
         tables = content.analysis.tables
         self.groups = tables.groups[_GROUP_COLUMNS]
         self.gaps = tables.gaps[_GAP_COLUMNS]
+        self.spread = tables.spread
         self.totals = tables.totals
         self.faces = faces
         named = tables._asdict() | (content.section.tables if content.section else {})

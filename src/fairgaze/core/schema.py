@@ -117,6 +117,7 @@ class Schema:
     head_yaw_pitch = Field(("head_yaw", "head_pitch"), (2,), mirror=_signs(-1, 1))
     head_roll = Field(("head_roll",), mirror=_signs(-1))
     eye_contact = Field(("eye_contact",), kind=str, words=YES_NO, needs_open_eyes=True)
+    looked_away = Field(("looked_away",), kind=str, words=YES_NO, needs_open_eyes=True, written=False)
     error = Field(("error",), kind=str)
     eye_distance = Field(("eye_distance",), written=False)
     # The papers' methods find pupils for each of several pairs of block size and constant; the settings choose one.

@@ -10,7 +10,8 @@ from fairgaze.pages.words import points, span
 from fairgaze.probes import PLAIN, probe_notes
 from fairgaze.scoring.stages import STAGES
 from fairgaze.stats.differences import paired_difference
-from fairgaze.stats.groups import cluster_codes
+from fairgaze.stats.people import cluster_codes
+from fairgaze.stats.sample import Sample
 from fairgaze.stats.verdicts import judge
 
 COLUMNS = ["method", "stage", "factor", "level", "n", "plain_accuracy", "accuracy"]
@@ -59,7 +60,7 @@ def factor_costs(faces: pd.DataFrame, margin: float) -> pd.DataFrame:
                 if len(pairs):
                     before, after = baseline[pairs] == 1, outcomes[pairs] == 1
                     rows.append((method, stage, factor, level, len(pairs), before.mean(), after.mean()))
-                    differences.append(paired_difference(before, after, people[pairs]))
+                    differences.append(paired_difference(Sample(before, people[pairs]), after))
             if rows:
                 tables.append(pd.DataFrame(rows, columns=COLUMNS).join(judge(differences, margin)))
     if not tables:

@@ -28,7 +28,8 @@ def answer(measured: Faces, settings: Settings) -> Answers:
 def answer_as_stated(table: Faces, settings: Settings) -> Answers:
     """A table's own decisions, completed by the rule where the table has none of that kind."""
     # A table names a direction only for eyes that it takes to be open, and declines to answer by leaving one out.
-    implied = table.knows("gaze") & (table.eyes == UNKNOWN) & (eye_states(table, settings) != UNKNOWN)
+    directed = table.knows("gaze") | table.knows("looked_away")
+    implied = directed & (table.eyes == UNKNOWN) & (eye_states(table, settings) != UNKNOWN)
     decided = decide(table.replace(eyes=np.where(implied, OPEN, table.eyes)), settings)
     own = {name: getattr(table, name) for name in ("gaze", "eye_contact") if table.knows(name).any()}
     return _answers(table, decided.replace(**own), settings)
@@ -42,7 +43,7 @@ def without_decisions(table: Faces, settings: Settings) -> Faces:
     stays_hidden = (table.eyes == HIDDEN) & ~table.knows("hidden_score")  # no other threshold can tell otherwise
     has_lids = (eye_states(bare, settings) != UNKNOWN) & ~stays_hidden
     has_direction = decide(bare.replace(eyes=np.full(len(bare), OPEN)), settings).knows("gaze")
-    return table.blanked(has_lids, "eyes").blanked(has_direction, "gaze")
+    return table.blanked(has_lids, "eyes").blanked(has_direction, "gaze", "looked_away")
 
 
 def _answers(measured: Faces, decided: Faces, settings: Settings) -> Answers:
@@ -53,6 +54,7 @@ def _answers(measured: Faces, decided: Faces, settings: Settings) -> Answers:
     any_face, any_open = given.found.any(), (given.found & ~is_shut(given.eyes)).any()
     tried = {"pupil": measured.holds("pupils") and (measured.status == NO_PUPIL).any()}
     tried["gaze"] = measured.knows("offset").any()
+    tried["looked_away"] = given.knows("gaze").any()
     stages = [
         name
         for name, stage in STAGES.items()

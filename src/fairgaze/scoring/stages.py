@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairgaze.core.faces import Faces, is_shut
+from fairgaze.core.faces import Faces, first_known, is_shut
 from fairgaze.core.geometry import as_complex, eye_distances, first_positive
-from fairgaze.core.schema import FIELDS, OPEN, UNKNOWN
+from fairgaze.core.schema import CENTER, FIELDS, OPEN, UNKNOWN
 from fairgaze.scoring.protocol import Protocol
 
 ROUNDING = 1e-9  # keeps an error of exactly the tolerance a hit
@@ -139,6 +139,17 @@ class GazeStage(ChoiceStage):
         return labels.knows("gaze_yaw_pitch") & (preferred | ~labels.knows("gaze"))
 
 
+class AwayStage(Stage):
+    """For a detector, or labels, that say only "away" or "not away". The other side may name directions."""
+
+    def counted(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        is_asked = self.is_given(labels).any() or self.is_given(answers).any()
+        return (looks_away(labels) != UNKNOWN) & protocol.kept(answers) & is_asked
+
+    def hits(self, labels: Faces, answers: Faces, protocol: Protocol) -> np.ndarray:
+        return np.asarray(looks_away(answers) == looks_away(labels))
+
+
 FACE = FaceStage(
     name="face",
     field="position",
@@ -189,7 +200,7 @@ GAZE = GazeStage(
     cause="decision",
     fault_title="Gaze decision wrong",
     faults="the gaze decision itself",
-    finality=8,
+    finality=9,
 )
 EACH_EYE = ChoiceStage(
     name="each_eye",
@@ -233,9 +244,19 @@ EYE_CONTACT = ChoiceStage(
     faults="the eye contact decision itself",
     finality=7,
 )
+LOOKED_AWAY = AwayStage(
+    name="looked_away",
+    field="looked_away",
+    title="Looked away or not",
+    deed="judges “looked away” correctly",
+    cause="looked_away",
+    fault_title="“Looked away” misjudged",
+    faults="the “looked away” decision itself",
+    finality=8,
+)
 STAGES: dict[str, Stage] = {
     stage.name: stage
-    for stage in (FACE, EYES, PUPIL, EYE_CENTER, GAZE, EACH_EYE, HEAD_POSE, LINE_OF_SIGHT, EYE_CONTACT)
+    for stage in (FACE, EYES, PUPIL, EYE_CENTER, GAZE, EACH_EYE, HEAD_POSE, LINE_OF_SIGHT, EYE_CONTACT, LOOKED_AWAY)
 }
 POINT_STAGES = {name: stage for name, stage in STAGES.items() if isinstance(stage, PointStage)}
 CAUSES = {stage.cause: stage for stage in STAGES.values()}
@@ -258,6 +279,11 @@ def shows_open_eyes(labels: Faces) -> np.ndarray:
     """Labelled open, or without an eye state but with a label that only an open eye can have."""
     seen = np.any([stage.is_given(labels) for stage in STAGES.values() if stage.needs_open_eyes], axis=0)
     return (labels.eyes == OPEN) | ((labels.eyes == UNKNOWN) & seen)
+
+
+def looks_away(faces: Faces) -> np.ndarray:
+    """YES, NO or UNKNOWN: as `looked_away` says, else whether the gaze is any but `center`."""
+    return first_known(faces.looked_away, np.where(faces.gaze == UNKNOWN, UNKNOWN, faces.gaze != CENTER))
 
 
 def falsely_shut(labels: Faces, answers: Faces) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Who belongs to which group, and which rows belong to one person."""
+"""Who belongs to which group."""
 
 import math
 from collections.abc import Sequence
@@ -10,34 +10,45 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
+from fairgaze.stats.people import PERSON_COLUMNS
 
 MISSING = "(missing)"
 MOST_GROUPS = 5_000
+MOST_GROUPS_OF_ONE = 20
 MOST_NUMBERS = 12  # a numeric attribute with more distinct values is cut into quarters
-PERSON_COLUMNS = ("subject", "image")
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
-    """One attribute's groups: `codes` gives each row's position in `names`."""
+    """One attribute's groups. Someone in several groups (`A;B`) counts in each, so go by `rows`."""
 
     attribute: str
     names: tuple[str, ...]
-    codes: np.ndarray
+    codes: np.ndarray  # (row,): the position in `names` of each row's first group
+    further: np.ndarray | None = None  # (row, any): of its other groups, filled up with -1
 
     def __getitem__(self, rows: np.ndarray) -> "Groups":
         """The same groups on some of the rows."""
-        return Groups(self.attribute, self.names, self.codes[rows])
+        return Groups(
+            self.attribute, self.names, self.codes[rows], None if self.further is None else self.further[rows]
+        )
+
+    @property
+    def memberships(self) -> np.ndarray:
+        """(row, any): all of each row's groups, filled up with -1."""
+        return self.codes[:, None] if self.further is None else np.column_stack([self.codes, self.further])
 
     @cached_property
     def rows(self) -> list[np.ndarray]:
         """Each group's row numbers."""
-        ends = np.cumsum(np.bincount(self.codes, minlength=len(self.names)))
-        return np.split(np.argsort(self.codes.astype(np.int16), kind="stable"), ends[:-1])
+        memberships = self.memberships
+        ends = np.cumsum(np.bincount(memberships.ravel() + 1, minlength=len(self.names) + 1))
+        order = np.argsort(memberships.ravel().astype(np.int16), kind="stable")
+        return np.split(order // memberships.shape[1], ends[:-1])[1:]
 
     @property
     def labels(self) -> "pd.Categorical[str]":
-        """Each row's group by name."""
+        """Each row's first group by name."""
         return pd.Categorical.from_codes(self.codes, categories=pd.Index(self.names))
 
     def find(self, name: object) -> int | None:
@@ -47,16 +58,24 @@ class Groups:
         return keys.index(wanted) if wanted in keys else None
 
 
-def make_groups(table: pd.DataFrame, by: str) -> Groups:
-    """Groups from a column (`gender`), bands (`age:30,50`), each value (`camera:each`) or an intersection (`a+b`)."""
-    parts = [_column_groups(table, column, bands) for column, bands in _parse(table, by)]
+def make_groups(table: pd.DataFrame, by: str, *, overlap: bool = True) -> Groups:
+    """Groups from a column (`gender`), bands (`age:30,50`), each value (`camera:each`) or an intersection (`a+b`).
+
+    Without `overlap`, `A;B` is a group of its own, and `codes` says everything.
+    """
+    read = _overlapping_groups if overlap else _column_groups
+    parts = [read(table[column], bands) for column, bands in _parse(table, by)]
     groups = parts[0]
     for part in parts[1:]:
-        pairs, codes = np.unique(groups.codes * len(part.names) + part.codes, return_inverse=True)
+        ours, theirs = groups.memberships[:, :, None], part.memberships[:, None, :]
+        cells = np.where((ours < 0) | (theirs < 0), -1, ours * len(part.names) + theirs).reshape(len(table), -1)
+        pairs, positions = np.unique(cells[cells >= 0], return_inverse=True)
+        cells[cells >= 0] = positions
         _refuse_too_many(by, len(pairs))
         left, right = divmod(pairs, len(part.names))
         names = tuple(f"{groups.names[a]}+{part.names[b]}" for a, b in zip(left, right, strict=True))
-        groups = Groups(f"{groups.attribute}+{part.attribute}", names, codes)
+        further = cells[:, 1:] if cells.shape[1] > 1 else None
+        groups = Groups(f"{groups.attribute}+{part.attribute}", names, cells[:, 0], further)
     return groups
 
 
@@ -90,22 +109,6 @@ def choose_references(groupings: Sequence[Groups], names: object) -> list[str | 
     return chosen
 
 
-def cluster_codes(table: pd.DataFrame, columns: Sequence[str] = PERSON_COLUMNS, *, sort: bool = False) -> np.ndarray:
-    """One integer a person, from the first of `columns` that the row has a value in; else the row stands alone.
-
-    With `sort`, the numbers do not depend on the order of the rows.
-    """
-    codes = np.full(len(table), -1, np.intp)
-    for column in columns:
-        if column in table and len(open_rows := np.flatnonzero(codes < 0)):
-            found, values = pd.factorize(table[column].iloc[open_rows], sort=sort)
-            blank = np.append(np.asarray(values == ""), True)[found]
-            codes[open_rows] = np.where(blank, -1, found + codes.max() + 1)
-    alone = codes < 0
-    codes[alone] = codes.max(initial=-1) + 1 + np.arange(alone.sum())
-    return codes
-
-
 def find_column(table: pd.DataFrame, name: str) -> str:
     """The column of this name, whatever its letter case and spaces."""
     matches = _matching_columns(table, name)
@@ -132,8 +135,25 @@ def _parse(table: pd.DataFrame, by: str) -> list[tuple[str, str]]:
     return parts
 
 
-def _column_groups(table: pd.DataFrame, column: str, bands: str) -> Groups:
-    codes, values = pd.factorize(table[column])
+def _overlapping_groups(cells: pd.Series, bands: str) -> Groups:
+    if cells.dtype.kind in "iufb" or cells.name in PERSON_COLUMNS:
+        return _column_groups(cells, bands)
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    if not values.astype("str").str.contains(";").any():
+        return _column_groups(cells, bands)
+    lists = [[] if pd.isna(value) else [part for part in str(value).split(";") if part.strip()] for value in values]
+    lengths = np.array([max(len(own), 1) for own in lists])
+    if lengths.max() > MOST_GROUPS_OF_ONE:
+        raise InputError(f"{cells.name} puts someone in {lengths.max()} groups, and the limit is {MOST_GROUPS_OF_ONE}")
+    each = _column_groups(pd.Series([part for own in lists for part in own or [""]], name=cells.name), bands)
+    memberships = np.full((len(lists), lengths.max()), -1, np.int16)
+    for row, own in zip(memberships, np.split(each.codes, lengths.cumsum()[:-1]), strict=True):
+        row[: len(set(own))] = sorted(set(own))
+    return Groups(each.attribute, each.names, memberships[codes, 0].astype(np.intp), memberships[codes, 1:])
+
+
+def _column_groups(cells: pd.Series, bands: str) -> Groups:
+    column, (codes, values) = str(cells.name), pd.factorize(cells)
     if values.dtype.kind in "iuf":
         numbers = values.to_numpy(float)
     else:
@@ -159,7 +179,7 @@ def _column_groups(table: pd.DataFrame, column: str, bands: str) -> Groups:
     names += [*spellings, MISSING]
     codes = np.append(positions, len(names) - 1)[codes]
     used = np.bincount(codes, minlength=len(names)) > 0
-    return Groups(str(column), tuple(np.array(names, object)[used]), (np.cumsum(used) - 1)[codes])
+    return Groups(column, tuple(np.array(names, object)[used]), (np.cumsum(used) - 1)[codes])
 
 
 def _spellings(texts: list[str], numbers: np.ndarray, counts: np.ndarray, merge: bool) -> tuple[list[str], np.ndarray]:

@@ -82,7 +82,8 @@ def paper_tests(
     groups: pd.DataFrame, gaps: pd.DataFrame, *, sample_size: int | None = None, resamples: int = 1000, seed: int = 0
 ) -> pd.DataFrame:
     """Both papers' tests for each row of one attribute's `gaps`; by default each at its own paper's sample size."""
-    counts = dict(zip(groups["group"], zip(groups["correct"], groups["n"], strict=True), strict=True))
+    correct = (groups["accuracy"] * groups["n"]).round().astype(int)  # as weighted, where the rows have weights
+    counts = dict(zip(groups["group"], zip(correct, groups["n"], strict=True), strict=True))
     options = {"resamples": resamples, "seed": seed} | ({} if sample_size is None else {"sample_size": sample_size})
     rows = []
     for reference, group in zip(gaps["reference"], gaps["group"], strict=True):

@@ -1,76 +1,77 @@
-"""One attribute's groups and gaps as tables, each gap with its verdict."""
+"""From differences to verdicts: a gap, equivalent, or inconclusive and how many more people would settle it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
-from fairgaze.stats.differences import Difference, adjusted_gap
-from fairgaze.stats.groups import Groups
-from fairgaze.stats.rates import ALPHA, rate
+from fairgaze.stats.differences import Difference
+from fairgaze.stats.rates import ALPHA, Estimate
 
 MARGIN = 0.02
 Verdict = Literal["gap", "equivalent", "inconclusive"]
-GROUP_COLUMNS = ["attribute", "group", "n", "correct", "accuracy", "ci_low", "ci_high", "people"]
 JUDGED_COLUMNS = ["gap", "ci_low", "ci_high", "p_value", "verdict", "people_needed"]
 
 
-def compare_groups(
-    hits: np.ndarray,
-    groups: Groups,
-    clusters: np.ndarray,
-    *,
-    reference: str | None = None,
-    margin: float = MARGIN,
-    strata: np.ndarray | None = None,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The groups table and the gaps table. Groups with no rows here are left out.
-
-    The reference is the named group if it has rows, else the largest. With `strata`, gaps are at an equal mix.
-    """
-    rows = {name: own for name, own in zip(groups.names, groups.rows, strict=True) if len(own)}
-    rates = {name: rate(hits[own], clusters[own]) for name, own in rows.items()}
-    by_group = pd.DataFrame(
-        [
-            (groups.attribute, name, len(own), int(hits[own].sum()), *rates[name].interval(), rates[name].people)
-            for name, own in rows.items()
-        ],
-        columns=GROUP_COLUMNS,
-    )
-    if reference not in rows:
-        # Ties go by the data, so that renaming groups changes nothing.
-        reference = max(rows, key=lambda name: (len(rows[name]), rates[name].people, rates[name].value), default="")
-    others = [name for name in rows if name != reference]
-    differences = [
-        Difference(rates[reference], rates[name])
-        if strata is None
-        else adjusted_gap(hits, clusters, rows[reference], rows[name], strata)
-        for name in others
-    ]
-    names = pd.DataFrame({"attribute": groups.attribute, "group": others, "reference": reference}, dtype="str")
-    return by_group, names.join(judge(differences, margin))
+def are_disjoint(estimates: Iterable[Estimate]) -> bool:
+    """Whether no person and no photo is in two of them."""
+    by_clustering = zip(*(estimate.clusterings for estimate in estimates), strict=True)
+    return all(np.bincount(np.concatenate([one.clusters for one in each])).max() < 2 for each in by_clustering)
 
 
 def judge(differences: Sequence[Difference], margin: float = MARGIN) -> pd.DataFrame:
     """For one family of differences: interval, Holm's p-value, verdict and, if inconclusive, the people needed."""
-    check_margin(margin)
     p_values = holm(np.array([difference.p_value() for difference in differences]))
     rows = []
     for difference, p_value in zip(differences, p_values, strict=True):
         value, low, high = difference.interval()
-        found = verdict(low, high, p_value, margin)
-        needed = difference.people_needed(margin, len(differences)) if found == "inconclusive" else np.nan
-        rows.append((value, low, high, p_value, found, needed))
+        found, needed = verdict(low, high, p_value, margin), math.nan
+        if found == "inconclusive" and not math.isnan(value):
+            needed = people_needed([difference.first, difference.second], margin, ALPHA / 2 / len(differences))
+        rows.append((value, low, high, p_value, found, rounded_up(needed)))
     kinds = dict.fromkeys(JUDGED_COLUMNS, "float64") | {"verdict": "str"}
     return pd.DataFrame(rows, columns=JUDGED_COLUMNS).astype(kinds)
+
+
+def people_needed(sides: Iterable[Estimate], margin: float, tail: float) -> float:
+    """How many more people like these make the interval too narrow to hold both zero and the margin.
+
+    That settles a comparison whatever the true gap is. A figure that trusts the gap seen so far fails half the time.
+    """
+    if margin == 0:
+        return math.inf
+    needed = 0.0
+    for side in sides:
+        width = max(side.half_width(upward, tail) + side.half_width(upward) for upward in (False, True))
+        needed += side.people * max(2 * (width / margin) ** 2 - 1, 0)
+    return needed
+
+
+def rounded_up(people: float) -> float:
+    """To two significant digits; NaN if no number would do."""
+    if not math.isfinite(people):
+        return math.nan
+    step = 10 ** max(len(str(math.ceil(people))) - 2, 0)
+    return float(max(math.ceil(people / step) * step, 1))
 
 
 def verdict(low: float, high: float, p_value: float, margin: float) -> Verdict:
     if -margin < low and high < margin:
         return "equivalent"
     return "gap" if p_value < ALPHA else "inconclusive"
+
+
+def overall_verdict(verdicts: Iterable[str], *, complete: bool = True) -> Verdict:
+    """`complete` says that everything could be compared; if not, equivalence is not shown.
+
+    >>> overall_verdict(["equivalent", "inconclusive"])
+    'inconclusive'
+    """
+    found = set(verdicts)
+    return "gap" if "gap" in found else "equivalent" if complete and found == {"equivalent"} else "inconclusive"
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 from fairgaze.stats.differences import paired_difference
 from fairgaze.stats.groups import Groups
 from fairgaze.stats.rates import ALPHA, NO_INTERVAL, Interval, rate, standardized_rate
+from fairgaze.stats.sample import Sample
 from fairgaze.tuning.folds import Split
 
 FEWEST_PEOPLE = 10  # a smaller group's rate is mostly noise, and stays out of the gap
@@ -48,9 +49,9 @@ class _Paired:
     def change(self, rows: np.ndarray, mix: np.ndarray) -> tuple[float, ...]:
         """Rows, people, before, after, and the change with its interval."""
         old, new, clusters, classes = self.before[rows], self.after[rows], self.clusters[rows], self.classes[rows]
-        plain = [rate(hits, clusters) for hits in (old, new)]
-        rates = plain if len(mix) == 1 else [standardized_rate(hits, clusters, classes, mix) for hits in (old, new)]
-        moved = paired_difference(new, old, clusters, classes if len(mix) > 1 else None, mix)
+        plain = [rate(Sample(hits, clusters)) for hits in (old, new)]
+        rates = plain if len(mix) == 1 else [standardized_rate(own.sample, classes, mix) for own in plain]
+        moved = paired_difference(plain[1].sample, old, classes if len(mix) > 1 else None, mix)
         return (len(rows), plain[0].people, rates[0].value, rates[1].value, *moved.interval())
 
     def gap_change(self, groups: list[np.ndarray], mix: np.ndarray, seed: int) -> Interval:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
-from fairgaze.stats.groups import cluster_codes, make_groupings
+from fairgaze.stats.groups import make_groupings
+from fairgaze.stats.people import cluster_codes
 from fairgaze.tuning.cascade import Cascade, Values
 from fairgaze.tuning.changes import FEWEST_PEOPLE, changes
 from fairgaze.tuning.folds import Split, split_people

@@ -17,7 +17,8 @@ from fairgaze.probes import probe_notes
 from fairgaze.scoring.lining_up import load_labels, match_predictions, measure_labelled
 from fairgaze.scoring.protocol import Protocol, choose_protocol
 from fairgaze.scoring.stages import EYES, GAZE, PUPIL
-from fairgaze.stats.groups import cluster_codes, make_groupings
+from fairgaze.stats.groups import make_groupings
+from fairgaze.stats.people import cluster_codes
 from fairgaze.tuning import report
 from fairgaze.tuning.evidence import Evidence, gather_evidence
 from fairgaze.tuning.fitting import FOLDS

@@ -8,7 +8,6 @@ import pandas as pd
 
 from fairgaze.auditing.report.findings import Findings, method_finding, offset_note, overall_verdict, pair_findings
 from fairgaze.auditing.report.rows import Rows
-from fairgaze.auditing.study import with_gaps
 from fairgaze.auditing.tables.analysis import Analysis
 from fairgaze.core.schema import GAZES
 from fairgaze.methods.settings import Settings
@@ -16,6 +15,7 @@ from fairgaze.pages.charts import Series
 from fairgaze.pages.section import Section
 from fairgaze.pages.words import count, listed
 from fairgaze.scoring.stages import STAGES
+from fairgaze.stats.tables import with_gaps
 
 MOST_GROUPS = 30  # of one attribute; the CSV files have them all
 MOST_CURVES = 8
@@ -62,7 +62,7 @@ class Content:
 
     @cached_property
     def all_notes(self) -> list[str]:
-        offsets = [offset_note(method, *offset) for method, offset in self.analysis.common_offsets.items()]
+        offsets = [offset_note(*offset) for offset in self.analysis.common_offsets]
         return [*(self.section.notes if self.section else ()), *self.notes, *offsets]
 
     @cached_property

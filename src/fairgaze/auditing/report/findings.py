@@ -8,16 +8,10 @@ from fairgaze.auditing.report.rows import Row, Rows
 from fairgaze.auditing.tables.adjusting import TRUE_GAZE
 from fairgaze.auditing.tables.analysis import Analysis
 from fairgaze.pages.words import count, decimal, listed, percent, points, span
+from fairgaze.scoring.mistakes import MISTAKES
 from fairgaze.scoring.stages import CAUSES, POINT_STAGES, STAGES
 from fairgaze.stats.rates import ALPHA
 
-_MISTAKES = {
-    "open called closed": "calls open eyes closed",
-    "closed called open": "calls closed eyes open",
-    "hidden called open": "calls hidden eyes open",
-    "open called hidden": "calls open eyes hidden",
-    "false looked away": "falsely says “looked away”",
-}
 _MOST_PAIRS = 6
 _FEWEST_FACES = 10  # of a direction; with fewer, one face would swing the mean recall by points
 
@@ -93,12 +87,13 @@ def pair_findings(pairs: Rows) -> list[str]:
     return sentences
 
 
-def offset_note(method: str, offset: complex, accuracy: float) -> str:
+def offset_note(method: str, stage: str, offset: complex, accuracy: float) -> str:
     ways = ((offset.real, "left of", "right of"), (offset.imag, "above", "below"))
     shifts = listed(f"{decimal(abs(pixels), 2)} px {sides[pixels > 0]}" for pixels, *sides in ways if pixels)
+    points = "pupils" if stage == "pupil" else "eye centres"
     return (
-        f"{method}: in every group its pupils share an offset, {shifts} the labels. Another pixel origin or "
-        f"labelling convention would do that. Without it the pupils would be {percent(accuracy)} correct; "
+        f"{method}: in every group its {points} share an offset, {shifts} the labels. Another pixel origin or "
+        f"labelling convention would do that. Without it the {points} would be {percent(accuracy)} correct; "
         "the figures given are not corrected."
     )
 
@@ -159,7 +154,7 @@ def _unequal_mistakes(mistakes: Rows) -> list[str]:
         reference = mistakes.where(mistake=mistake, attribute=row["attribute"], group=row["reference"])[0]
         worse, better = (row, reference) if row["gap"] > 0 else (reference, row)
         sentences.append(
-            f"It {_MISTAKES[mistake]} more often where {row['attribute']} is {worse['group']} than where it is "
+            f"It {MISTAKES[mistake].deed} more often where {row['attribute']} is {worse['group']} than where it is "
             f"{better['group']}: {percent(worse['rate'])} against {percent(better['rate'])}{_chance(row, mistakes)}."
         )
     return sentences

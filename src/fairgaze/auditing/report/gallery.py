@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from fairgaze.auditing.study import Scored
+from fairgaze.auditing.scored import Scored
 from fairgaze.auditing.tables.stages import charges
 from fairgaze.core.errors import InputError
 from fairgaze.core.geometry import as_complex, eye_distances, first_positive, locate

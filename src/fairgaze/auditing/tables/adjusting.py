@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from fairgaze.auditing.study import Scored, Study, headed, select, stack
+from fairgaze.auditing.scored import Scored
 from fairgaze.core.schema import UNKNOWN
 from fairgaze.stats.groups import MOST_NUMBERS, group_columns, make_groups
+from fairgaze.stats.study import Measure, Study
+from fairgaze.stats.tables import headed, select, stack
 
 TRUE_GAZE = "true gaze"
 _FACES_IN_BAND, _FEWEST_BANDS, _MOST_BANDS = 40, 4, 20
@@ -32,7 +34,7 @@ def strata_codes(attributes: pd.DataFrame, adjust: str) -> tuple[str, np.ndarray
                 columns[name] = band.map({number: f"band {number}" for number in range(bands)}).fillna(
                     column.astype("str")
                 )
-    groups = make_groups(columns, adjust)
+    groups = make_groups(columns, adjust, overlap=False)
     return groups.attribute, groups.codes
 
 
@@ -53,8 +55,8 @@ def adjusted_gaps(study: Study, scored: Scored, gaps: pd.DataFrame, all_strata: 
             if np.isnan(outcome).all():
                 continue
             references = study.references_in(select(gaps, stage=stage))
-            groups, adjusted = study.compare(outcome, references, strata.codes)
-            accuracy = groups.set_index(["attribute", "group"])["accuracy"]
+            groups, adjusted = study.compare(Measure(outcome), references, strata.codes)
+            accuracy = groups.set_index(["attribute", "group"])["value"]
             plain = [
                 accuracy[attribute, reference] - accuracy[attribute, group]
                 for attribute, group, reference in adjusted[["attribute", "group", "reference"]].to_numpy()

@@ -1,20 +1,24 @@
 """Every table of an audit, for every detector."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from fairgaze.auditing.study import Scored, Study, select, stack
+from fairgaze.auditing.scored import Scored
 from fairgaze.auditing.tables.adjusting import Strata, adjusted_gaps, true_gaze_strata
+from fairgaze.auditing.tables.gaze import gaze_confusion, gaze_recall
 from fairgaze.auditing.tables.methods import method_pairs
-from fairgaze.auditing.tables.mistakes import gaze_confusion, gaze_recall, mistake_rates
-from fairgaze.auditing.tables.positions import common_offset, pupil_offsets, tolerance_curves
-from fairgaze.auditing.tables.stages import among_reached, breakdown, stage_tables
+from fairgaze.auditing.tables.positions import CommonOffset, angular_errors, common_offsets, offsets, tolerance_curves
+from fairgaze.auditing.tables.stages import AS_ACCURACY, among_reached, breakdown, totals
+from fairgaze.scoring.mistakes import MISTAKES
 from fairgaze.scoring.protocol import Protocol
-from fairgaze.scoring.stages import STAGES
+from fairgaze.scoring.stages import EYE_CENTER, PUPIL, STAGES
 from fairgaze.stats.papers import paper_tests
+from fairgaze.stats.study import Study
+from fairgaze.stats.tables import select, stack, with_gaps
 
 
 class Tables(NamedTuple):
@@ -22,15 +26,18 @@ class Tables(NamedTuple):
 
     groups: pd.DataFrame
     gaps: pd.DataFrame
+    spread: pd.DataFrame
     totals: pd.DataFrame
     people_needed: pd.DataFrame
     breakdown: pd.DataFrame
     reached: pd.DataFrame
     mistakes: pd.DataFrame
+    angular_errors: pd.DataFrame
     gaze_recall: pd.DataFrame
     gaze_confusion: pd.DataFrame
     adjusted: pd.DataFrame
     offsets: pd.DataFrame
+    eye_center_offsets: pd.DataFrame
     tolerance: pd.DataFrame
     method_pairs: pd.DataFrame
     paper_tests: pd.DataFrame
@@ -43,7 +50,7 @@ class Analysis:
     tables: Tables
     final_stages: dict[str, str]  # by method
     labelled_stages: list[str]
-    common_offsets: dict[str, tuple[complex, float]]  # by method: the offset, and the accuracy without it
+    common_offsets: list[CommonOffset]
     margin: float
     protocol: Protocol
 
@@ -51,25 +58,30 @@ class Analysis:
 def analyse(
     study: Study, detectors: list[Scored], strata: list[Strata], unmatched: pd.DataFrame, seed: int
 ) -> Analysis:
-    totals, groups, gaps = map(stack, zip(*(stage_tables(study, scored) for scored in detectors), strict=True))
-    with_gaps = [(scored, select(gaps, method=scored.method)) for scored in detectors]
+    assessed = study.assess([measure for scored in detectors for measure in scored.measures(study.margin)])
+    groups, gaps = (_of(table, STAGES, "stage").rename(columns=AS_ACCURACY) for table in assessed[:2])
+    mistakes = with_gaps(*(_of(table, MISTAKES, "mistake") for table in assessed[:2]))
+    own_gaps = [(scored, select(gaps, method=scored.method)) for scored in detectors]
     labelled = {name: given for name, stage in STAGES.items() if (given := stage.is_given(detectors[0].labels)).any()}
     names = ["method", "stage", "attribute", "group", "reference"]
     tables = Tables(
         groups=groups,
         gaps=gaps,
-        totals=totals,
+        spread=assessed.spread,
+        totals=stack(totals(study, scored) for scored in detectors),
         people_needed=gaps.loc[gaps["verdict"] == "inconclusive", [*names, "people_needed"]],
-        breakdown=stack(breakdown(study, *each) for each in with_gaps),
-        reached=stack(among_reached(study, *each) for each in with_gaps),
-        mistakes=stack(mistake_rates(study, *each) for each in with_gaps),
+        breakdown=stack(breakdown(study, *each) for each in own_gaps),
+        reached=stack(among_reached(study, *each) for each in own_gaps),
+        mistakes=mistakes.rename(columns={"value": "rate"}),
+        angular_errors=stack(angular_errors(study, scored, *assessed[:2]) for scored in detectors),
         gaze_recall=stack(gaze_recall(study, scored) for scored in detectors),
         gaze_confusion=stack(gaze_confusion(study, scored) for scored in detectors),
-        adjusted=stack(adjusted_gaps(study, one, own, [*true_gaze_strata(one), *strata]) for one, own in with_gaps),
-        offsets=stack(pupil_offsets(study, scored) for scored in detectors),
+        adjusted=stack(adjusted_gaps(study, one, own, [*true_gaze_strata(one), *strata]) for one, own in own_gaps),
+        offsets=stack(offsets(study, scored, PUPIL) for scored in detectors),
+        eye_center_offsets=stack(offsets(study, scored, EYE_CENTER) for scored in detectors),
         tolerance=stack(tolerance_curves(study, scored) for scored in detectors),
         method_pairs=method_pairs(study, detectors),
-        paper_tests=_papers_tests(study.protocol, groups, gaps, seed),
+        paper_tests=_papers_tests(detectors[0].protocol, groups, gaps, seed),
         census=_census(study, labelled),
         unmatched=unmatched,
     )
@@ -77,10 +89,14 @@ def analyse(
         tables,
         {scored.method: scored.final_stage for scored in detectors},
         list(labelled),
-        {scored.method: offset for scored in detectors if (offset := common_offset(study, scored))},
+        [offset for scored in detectors for offset in common_offsets(study, scored)],
         study.margin,
-        study.protocol,
+        detectors[0].protocol,
     )
+
+
+def _of(table: pd.DataFrame, measures: Collection[str], kind: str) -> pd.DataFrame:
+    return table[table["measure"].isin(list(measures))].rename(columns={"measure": kind}).reset_index(drop=True)
 
 
 def _papers_tests(protocol: Protocol, groups: pd.DataFrame, gaps: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -98,7 +114,7 @@ def _census(study: Study, labelled: dict[str, np.ndarray]) -> pd.DataFrame:
     """Who is in the data: each group's faces and people, and how many of them have each stage's label."""
     return pd.DataFrame(
         names
-        | {"faces": len(rows), "people": np.count_nonzero(np.bincount(study.clusters[rows]))}
+        | {"faces": len(rows), "people": study.sample[rows].people}
         | {f"{stage}_labels": int(faces[rows].sum()) for stage, faces in labelled.items() if stage != "face"}
         for names, rows in study.each_group(labelled["face"], everyone=True)
     )

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from fairgaze.auditing.study import Scored
+from fairgaze.auditing.scored import Scored
 from fairgaze.auditing.tables.stages import charges
 from fairgaze.core.schema import FIELDS
-from fairgaze.scoring.protocol import Protocol
 from fairgaze.scoring.stages import STAGES
 
 _DETECTED = (
@@ -15,20 +14,21 @@ _DETECTED = (
 )
 
 
-def face_rows(labels: pd.DataFrame, scored: Scored, protocol: Protocol) -> pd.DataFrame:
+def face_rows(labels: pd.DataFrame, scored: Scored) -> pd.DataFrame:
     """The labels' columns keep their names, so the table is a labels file too."""
     answers = scored.answers
     ours = {}
     for name in dict.fromkeys(filter(answers.holds, _DETECTED)):
-        for column in (field := FIELDS[name]).columns:
+        for position, column in enumerate((field := FIELDS[name]).columns):
             if field.words:
-                values = _text(pd.Categorical.from_codes(getattr(answers, name), pd.Index(field.words)))
+                codes = getattr(answers, name).reshape(len(answers), -1)[:, position]
+                values = _text(pd.Categorical.from_codes(codes, pd.Index(field.words)))
             else:
                 values = pd.Series(answers.column(column), dtype="Int64" if field.kind is int else float, copy=False)
             if values.notna().any():
                 ours[f"detected_{column}"] = values
     for stage in scored.outcomes:
-        errors = STAGES[stage].errors(scored.labels, answers, protocol)
+        errors = STAGES[stage].errors(scored.labels, answers, scored.protocol)
         if errors and not np.isnan(errors.size).all():
             ours[f"{stage}_error"] = pd.Series(errors.size.round(6))
     ours |= {f"{stage}_ok": pd.Series(outcome).astype("Int8") for stage, outcome in scored.outcomes.items()}

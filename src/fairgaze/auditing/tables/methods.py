@@ -5,9 +5,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from fairgaze.auditing.study import Scored, Study, stack
+from fairgaze.auditing.scored import Scored
 from fairgaze.scoring.stages import STAGES
 from fairgaze.stats.differences import paired_difference
+from fairgaze.stats.study import Study
+from fairgaze.stats.tables import stack
 from fairgaze.stats.verdicts import judge
 
 
@@ -23,8 +25,9 @@ def method_pairs(study: Study, detectors: list[Scored]) -> pd.DataFrame:
             ours, theirs = first.outcomes[stage], second.outcomes[stage]
             for names, rows in study.each_group(~np.isnan(ours + theirs), everyone=True):
                 row = {"stage": stage, "first": first.method, "second": second.method, **names, "n": len(rows)}
-                row |= {"first_accuracy": ours[rows].mean(), "second_accuracy": theirs[rows].mean()}
-                difference = paired_difference(ours[rows] == 1, theirs[rows] == 1, study.clusters[rows])
+                own, other = (study.sample[rows].with_hits(outcome[rows] == 1) for outcome in (ours, theirs))
+                row |= {"first_accuracy": own.average(), "second_accuracy": other.average()}
+                difference = paired_difference(own, other.hits)
                 families.setdefault(names["attribute"], []).append((row, difference))
         for family in families.values():
             described, differences = zip(*family, strict=True)

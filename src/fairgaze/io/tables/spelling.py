@@ -35,6 +35,7 @@ _SPELLINGS["eyes"] |= {"opened": "open", "shut": "closed", "blink": "closed"}
 _SPELLINGS["eyes"] |= dict.fromkeys(("covered", "occluded", "sunglasses"), "hidden")
 _SPELLINGS["left_eye_state"] = _SPELLINGS["right_eye_state"] = _SPELLINGS["eyes"]
 _SPELLINGS["eye_contact"] |= dict.fromkeys(("true", "y", "1"), "yes") | dict.fromkeys(("false", "n", "0"), "no")
+_SPELLINGS["looked_away"] = _SPELLINGS["eye_contact"]
 
 
 def column_name(header: object) -> str:
