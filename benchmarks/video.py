@@ -13,7 +13,8 @@ import fairgaze
 from benchmarks.commands import arguments_with_rival, rival_command, seconds
 from benchmarks.common import publish
 from fairgaze.core.faces import Faces
-from fairgaze.decide.blinks import BlinkFinder
+from fairgaze.core.settings import Settings
+from fairgaze.decide.events import EventFinder, blinks_among, in_order
 from fairgaze.io.video import read_video
 from fairgaze.methods.eye_geometry import from_outlines
 
@@ -42,10 +43,10 @@ def rival_blinks(frames: list) -> int:
     times = np.array([when for when, faces in frames if faces])
     aspect = from_outlines(np.array([faces[0] for _, faces in frames if faces])[:, :, :6]).eye_aspect
     states = np.where(aspect < USUAL_CLOSED_ASPECT, "closed", "open")
-    finder = BlinkFinder()
+    finder = EventFinder(Settings())
     clip = {"image": np.full(len(times), "clip"), "time": times, "face": np.zeros(len(times))}
-    finder.add(Faces.from_columns(clip | {"eyes": states, "eye_aspect": aspect}))
-    return len(finder.finish())
+    events = finder.add(Faces.from_columns(clip | {"eyes": states, "eye_aspect": aspect}))
+    return len(blinks_among(in_order(events + finder.finish())))
 
 
 def main() -> None:

@@ -5,10 +5,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
+from fairgaze.scoring.faces import both_eyes
 
 from fairgaze.decide.rule import decide
 from fairgaze.methods.default.method import WEIGHTS, Default
-from fairgaze.scoring.faces import both_eyes
 from training.arguments import arguments
 from training.eye_labels import load_eye_labels
 from training.iris_edge import iris_center

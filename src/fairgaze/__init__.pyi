@@ -3,6 +3,7 @@ from .auditing.compare import Comparison as Comparison
 from .auditing.compare import compare as compare
 from .auditing.result import Audit as Audit
 from .core.errors import InputError as InputError
+from .decide.events import Event as Event
 from .detection.detect import Frame as Frame
 from .detection.detect import detect as detect
 from .detection.detect import detect_frames as detect_frames

@@ -177,3 +177,39 @@ def test_hand_corrections_are_kept_and_what_is_passed_over_is_counted(detect, ca
     Path("faces.csv").write_text(corrected)
     assert "Passed over: 1 --draw folder picture, 1 .csv file" in detect(*call)[1]
     assert Path("faces.kept-1.csv").read_text() == corrected and "as faces.kept-1.csv" in caplog.text
+
+
+def test_a_videos_events_summary_and_timeline_are_the_same_from_a_file_from_python_and_live(tmp_path):
+    pattern = "o" * 10 + "c" * 4 + "o" * 10 + "c" * 50 + "o" * 10 + " " * 25 + "o" * 5 + "c" * 3
+    scenes = {"o": [(50, 50)], "c": [(50, 50, spots.CLOSED)], " ": []}
+    film = spots.film(tmp_path / "<b>.mp4", [spots.picture(*scenes[letter]) for letter in pattern])
+    files = {
+        name: tmp_path / f"{name}.{'html' if name == 'report' else 'csv'}" for name in ("events", "summary", "report")
+    }
+    options = [word for name, path in files.items() for word in (f"--{name}", str(path))]
+    run = CliRunner().invoke(app, ["detect", film, "--method", "tests.spots:Spots", *options], catch_exceptions=False)
+    assert "1 person, 2 blinks, closure 1, absent 1" in run.stdout
+
+    expected = [("blink", 0.4, 0.56), ("closure", 0.96, 2.96), ("absent", 3.36, 4.36), ("blink", 4.56, 4.64)]
+    faces, frames = (
+        fairgaze.detect(film, method=spots.Spots()),
+        list(fairgaze.detect_frames(film, method=spots.Spots())),
+    )
+    for events in (pd.read_csv(files["events"]), faces.events(), pd.concat(frame.faces.events() for frame in frames)):
+        assert list(events) == ["image", "face", "kind", "start", "end"]
+        assert list(events[["kind", "start", "end"]].itertuples(index=False, name=None)) == expected
+    assert sum(len(frame.faces.blinks()) for frame in frames) == len(faces.blinks()) == 2
+    assert [(frame.time, event.kind) for frame in frames for event in frame.started] == [
+        (2, "closure"),
+        (3.88, "absent"),
+    ]
+    assert [event[2:] for frame in frames for event in frame.events] == expected
+
+    summary = pd.read_csv(files["summary"])
+    assert summary["image"].tolist() == ["<b>.mp4"]
+    pd.testing.assert_frame_equal(summary.iloc[:, 1:], faces.summary().iloc[:, 1:], check_dtype=False)
+    page = files["report"].read_text(encoding="utf-8")
+    assert "closure, 0.96 to 2.96 s" in page and "&lt;b&gt;.mp4" in page
+    assert not any(text in page for text in ("<img", "<script", "<b>", str(tmp_path)))
+    faces.save_timeline(tmp_path / "faces.html", gallery=True)
+    assert (tmp_path / "faces.html").read_text(encoding="utf-8").count("<img") == 1

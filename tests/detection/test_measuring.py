@@ -24,21 +24,21 @@ def mixed(tmp_path):
         str(tmp_path / "empty.jpg"),
         str(tmp_path / "missing.jpg"),
         spots.save(tmp_path / "two.png", spots.picture((200, 20), (50, 90, spots.CLOSED))),
-        spots.film(tmp_path / "film.mp4", [spots.picture((50, 50)), spots.picture()]),
+        spots.film(tmp_path / "film.mp4", [spots.picture(), spots.picture((50, 50))], [0, 200]),
     ]
 
 
 def test_every_file_gets_its_rows_and_deciding_keeps_them(mixed):
     measured = measure_files(mixed, spots.Spots(), SETTINGS)
     assert measured["image"].tolist() == [mixed[at] for at in (0, 1, 2, 3, 3, 4, 4)]
-    assert measured["status"].fillna("").tolist() == ["no_face", "unreadable", "unreadable", "", "", "", "no_face"]
+    assert measured["status"].fillna("").tolist() == ["no_face", "unreadable", "unreadable", "", "", "no_face", ""]
     assert measured["error"].dropna().tolist() == ["the file is empty", "No such file or directory"]
     assert measured["left_pupil_x"][3:5].tolist() == [45, 195]  # even under a lid
 
     decided = as_frame(decide(measuring.measure_files(mixed, spots.Spots(), SETTINGS), SETTINGS[0]))
     assert decided["status"].tolist() == measured["status"].fillna("ok").tolist()
-    assert decided["eyes"].fillna("").tolist() == ["", "", "", "closed", "open", "open", ""]
-    assert decided["left_pupil_x"].notna().tolist() == [False] * 4 + [True, True, False]
+    assert decided["eyes"].fillna("").tolist() == ["", "", "", "closed", "open", "", "open"]
+    assert decided["left_pupil_x"].notna().tolist() == [False] * 4 + [True, False, True]
     assert decided["face"].dtype == "Int64"
 
 

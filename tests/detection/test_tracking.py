@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+import fairgaze
 from fairgaze.detection.tracking import Tracker
+from fairgaze.io.pictures import read_picture
 from fairgaze.methods.method import Method
 from tests.spots import Spots, picture
 
@@ -12,9 +14,8 @@ class ScanOnly(Spots):
 
 def track(scenes, method=None, fps=30):
     """Each frame's faces as {number: x}."""
-    tracker = Tracker(method or Spots())
-    frames = (tracker.measure(picture(*faces), number / fps) for number, faces in enumerate(scenes))
-    return [dict(zip(faces.number.tolist(), faces.position[:, 0].tolist(), strict=True)) for faces in frames]
+    frames = fairgaze.detect_frames((picture(*faces) for faces in scenes), method=method or Spots(), fps=fps)
+    return [dict(zip(frame.faces.face.tolist(), frame.faces.face_x.tolist(), strict=True)) for frame in frames]
 
 
 @pytest.mark.parametrize("method", [Spots, ScanOnly])
@@ -43,11 +44,11 @@ def test_most_frames_need_no_scan():
 def test_a_short_absence_keeps_the_number_and_loses_no_frame():
     here = [[(200, 50)]] * 5
     assert track(here + [[]] * 20 + here) == [{0: 200}] * 5 + [{}] * 20 + [{0: 200}] * 5
-    assert track(here + [[]] * 100 + here)[-1] == {1: 200}
+    assert track(here + [[]] * 160 + here)[-1] == {1: 200}
 
 
 def test_someone_elsewhere_does_not_inherit_a_number():
-    assert track([[(200, 50)]] * 5 + [[(40, 50)]])[-1] == {1: 40}
+    assert track([[(200, 50)]] * 5 + [[(40, 50)]] * 3)[-1] == {1: 40}
 
 
 def test_a_face_that_a_scan_misses_is_still_followed():
@@ -62,9 +63,60 @@ def test_a_face_that_a_scan_misses_is_still_followed():
 def test_work_for_a_frame_does_not_grow_with_the_faces_gone_by():
     tracker = Tracker(Spots())
     for second in range(200):
-        faces = tracker.measure(picture((20 + 70 * (second % 4), 50)), 2.0 * second)
-    assert np.array_equal(faces.number, [199]) and len(tracker._tracks) <= 2
+        tracked = tracker.measure(picture((20 + 70 * (second % 4), 50)), 2.0 * second)
+    assert tracked.tracks == [199] and len(tracker._tracks) <= 3
 
 
 def test_a_face_in_every_frame_keeps_its_number_however_far_apart_the_frames():
     assert track([[(200, 50)]] * 3, fps=0.1) == [{0: 200}] * 3
+
+
+def test_a_face_of_a_few_frames_is_nobody_and_one_that_lasts_keeps_its_first_frames():
+    alone, brief, late = [(200, 50)], [(200, 50), (50, 50)], [(200, 50), (110, 50)]
+    frames = track([alone] * 9 + [brief] * 3 + [alone] * 20 + [late] * 9, ScanOnly())
+    assert frames == [{0: 200}] * 32 + [{0: 200, 1: 110}] * 9
+
+
+@pytest.mark.parametrize(("frames", "people"), [(20, 0), (40, 1)])
+def test_a_face_whose_eyes_never_show_must_last_a_second(frames, people):
+    class Hidden(ScanOnly):
+        def measure(self, picture):
+            faces = super().measure(picture)
+            return faces.replace(hidden_score=np.ones(len(faces)))
+
+    assert sum(map(len, track([[]] + [[(50, 50)]] * frames + [[]] * 10, Hidden()))) == frames * people
+
+
+def test_a_source_may_fill_one_array_again_and_again():
+    def refilled(shared_array=picture()):  # noqa: B008
+        for x in range(50, 60):
+            shared_array[:] = picture((x, 50))
+            yield shared_array
+
+    for frame in fairgaze.detect_frames(refilled(), method=Spots()):
+        assert np.array_equal(frame.picture, picture((int(frame.faces.face_x[0]), 50)))
+
+
+@pytest.fixture(scope="module")
+def portraits(shared):
+    return [read_picture(path)[::2, ::2] for path in sorted((shared / "data/london/images").iterdir())[2::9]]
+
+
+def numbers(pictures):
+    return [frame.faces.face.tolist() for frame in fairgaze.detect_frames(pictures)]
+
+
+@pytest.mark.parametrize("black_frames", [0, 10])
+def test_after_a_cut_the_next_person_in_the_same_place_gets_a_new_number(portraits, black_frames):
+    shots = [frame for one in portraits for frame in [one] * 6 + [one * 0] * black_frames]
+    assert numbers(shots) == [faces for at in range(len(portraits)) for faces in [[at]] * 6 + [[]] * black_frames]
+
+
+@pytest.mark.parametrize("change", ["a flash", "dropped frames", "a hand", "a blackout"])
+def test_a_jump_in_the_picture_that_is_no_cut_keeps_the_number(portraits, change):
+    before = portraits[0]
+    during = {"a flash": before // 2, "dropped frames": np.roll(before, 14, axis=1), "a blackout": before * 0}
+    during["a hand"] = before.copy()
+    during["a hand"][90:260, 100:240] = (190, 140, 120)
+    found = numbers([before] * 10 + [during[change]] * 20 + [np.roll(before, 2, axis=1)] * 10)
+    assert found[0] == found[-1] == [0] and all(faces in ([0], []) for faces in found)

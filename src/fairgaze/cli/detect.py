@@ -33,6 +33,15 @@ def detect(
     blinks: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a row for each blink in the videos.")
     ] = None,
+    events: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the videos' blinks, winks, closures, looks away and absences."),
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a row for each person of each video, for `compare`.")
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Write each person's timeline, as HTML.")] = None,
+    gallery: Annotated[bool, typer.Option("--gallery", help="Show each person's face in the timeline.")] = False,
     method: MethodOption = "default",
     settings: SettingsOption = None,
     workers: WorkersOption = None,
@@ -44,7 +53,7 @@ def detect(
     """Find pupils, blinks and gaze for every face in pictures and video."""
     from fairgaze.detection.to_files import Outputs, detect_camera, detect_files
 
-    outputs = Outputs(output, blinks, draw)
+    outputs = Outputs(output, blinks, draw, events, summary, report, gallery)
     camera = re.fullmatch(r"(?:/dev/video)?([0-9]{1,2})", " ".join(inputs))
     if camera and not (Path(inputs[0]).is_file() or Path(inputs[0]).is_dir()):
         interrupted = threading.Event()
@@ -77,13 +86,15 @@ def _show(tally: "Tally", outputs: "Outputs") -> None:
         lines.append(printable(f"Passed over: {', '.join(kinds)}"))
     if rows > MAX_ROWS and tally.gazes:
         lines.append(", ".join(f"{name} {faces:,}" for name, faces in tally.gazes.most_common()))
-    if tally.blinks is not None:
-        lines.append(count(tally.blinks, "blink"))
-    written = [path for path in (outputs.table, outputs.blinks, outputs.drawings) if path and path != STANDARD_OUTPUT]
+    if tally.people is not None:
+        blinks = tally.events["blink"] + tally.events["partial_blink"]
+        others = (f"{kind} {number:,}" for kind, number in tally.events.most_common() if "blink" not in kind)
+        lines.append(", ".join([count(tally.people, "person", "people"), count(blinks, "blink"), *others]))
+    written = [path for path in (*outputs.files, outputs.drawings) if path and path != STANDARD_OUTPUT]
     lines += [f"Wrote {printable(str(path))}" for path in written]
     if not outputs.table and rows > MAX_ROWS:
         lines.append("Add -o faces.csv for the whole table.")
     if outputs.table or rows > MAX_ROWS:
         for name, cause in tally.unreadable:
             print(printable(f"unreadable: {name}: {cause}"), file=sys.stderr)
-    print(*lines, sep="\n", file=sys.stderr if STANDARD_OUTPUT in (outputs.table, outputs.blinks) else sys.stdout)
+    print(*lines, sep="\n", file=sys.stderr if STANDARD_OUTPUT in outputs.files else sys.stdout)

@@ -154,7 +154,7 @@ def first_known(codes: np.ndarray, fallback: np.ndarray) -> np.ndarray:
 
 def _encoded(field: Field, cells: Any) -> np.ndarray:
     if not field.words:
-        values = np.asarray(cells, field.dtype)
+        values: np.ndarray = np.asarray(cells, field.dtype)
         return np.where(values == values, values, np.array(None)) if field.kind is str else values  # pandas has NaN
     codes = np.full(len(cells), UNKNOWN, np.int8)
     for code, word in enumerate(field.words):

@@ -118,6 +118,7 @@ class Schema:
     head_roll = Field(("head_roll",), mirror=_signs(-1))
     eye_contact = Field(("eye_contact",), kind=str, words=YES_NO, needs_open_eyes=True)
     looked_away = Field(("looked_away",), kind=str, words=YES_NO, needs_open_eyes=True, written=False)
+    shot_number = Field(("shot_number",), kind=int)
     error = Field(("error",), kind=str)
     eye_distance = Field(("eye_distance",), written=False)
     # The papers' methods find pupils for each of several pairs of block size and constant; the settings choose one.
@@ -128,6 +129,8 @@ class Schema:
 FIELDS = {name: field for name, field in vars(Schema).items() if isinstance(field, Field)}
 FIELD_OF_COLUMN = {column: name for name, field in FIELDS.items() for column in field.columns}
 SEEN_IN_OPEN_EYES = tuple(name for name, field in FIELDS.items() if field.needs_open_eyes)
+ABOUT_THE_ROW = ("image", "frame", "time", "number", "shot_number", "status", "error")
+"""The fields that say where a row is from, and describe no face."""
 FACE_TYPES = {column: field.kind for field in FIELDS.values() if field.written for column in field.columns}
 """What `detect` writes, in order, with each column's type. Labels may also have `subject` and any attributes."""
 FACE_TABLE = tuple(FACE_TYPES)

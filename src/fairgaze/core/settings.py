@@ -35,6 +35,12 @@ class Settings(BaseModel):
     contact_angle: float = Field(
         default=10.0, ge=0, le=180, description="There is eye contact within this many degrees of the camera"
     )
+    look_away_angle: float = Field(
+        default=20.0,
+        gt=0,
+        le=180,
+        description="In a video, looking this far from one's usual direction is looking away",
+    )
     rest_up: float = Field(default=0.0, ge=-1, le=1, description="How far above the eye centre a resting pupil lies")
     rest_outward: float = Field(default=0.0, ge=-1, le=1, description="How far toward the temple a resting pupil lies")
     vertical_scale: float = Field(

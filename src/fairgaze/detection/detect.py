@@ -11,10 +11,12 @@ import numpy as np
 from fairgaze.core import faces as core
 from fairgaze.core.errors import InputError
 from fairgaze.core.settings import Settings
+from fairgaze.decide.events import Event, EventFinder
 from fairgaze.decide.rule import decide
+from fairgaze.decide.steady import decide_table
+from fairgaze.detection.people import decided_frames, numbered_frames, until_fault
 from fairgaze.detection.result import Faces
-from fairgaze.detection.rows import at_least_a_row, joined, picture_rows, unreadable_row
-from fairgaze.detection.tracking import Tracker
+from fairgaze.detection.rows import joined, picture_rows, unreadable_row
 from fairgaze.io.files import find_files, is_video
 from fairgaze.io.pictures import PictureSource, read_picture
 from fairgaze.io.unreadable import UnreadableError
@@ -65,6 +67,16 @@ class Frame(NamedTuple):
     picture: np.ndarray
     faces: Faces
 
+    @property
+    def started(self) -> list[Event]:
+        """The events that have just proved to be under way. Their `end` is NaN."""
+        return [event for event in self.faces._live_events or () if event.end != event.end]
+
+    @property
+    def events(self) -> list[Event]:
+        """The events that have just ended. Over a whole video these are the rows of `faces.events()`."""
+        return [event for event in self.faces._live_events or () if event.end == event.end]
+
 
 def detect_frames(
     source: str | os.PathLike[str] | int | Iterable[PictureSource],
@@ -74,6 +86,8 @@ def detect_frames(
     fps: float = 30,
 ) -> Generator[Frame, None, None]:
     """Yield each frame with its faces, whose numbers stay with them. Memory does not grow with the video's length.
+
+    A frame comes out once the next is in, and up to a second later while a new face is being confirmed.
 
     Args:
         source: A video's path, a camera's number (0 is the first), or your own pictures in order.
@@ -98,12 +112,18 @@ def detect_frames(
     elif not 0 < fps < np.inf:
         raise InputError(f"fps must be above 0, got {fps}")
     else:
-        frames = (VideoFrame(number / fps, read_picture(each)) for number, each in enumerate(source))
-    tracker, folder = Tracker(loaded), os.getcwd() if labels else None
+        # Copied, because a frame waits here while its source may fill the same array again.
+        frames = (VideoFrame(number / fps, read_picture(each).copy()) for number, each in enumerate(source))
+    finder, folder = EventFinder(resolved), os.getcwd() if labels else None
+    faults: list[InputError] = []
     with closing(frames):
-        for number, (time, picture, _) in enumerate(frames):
-            table = joined([at_least_a_row(tracker.measure(picture, time))], frame=[number], time=[time], **labels)
-            yield Frame(number, time, picture, Faces(decide(table, resolved), folder))
+        numbered = numbered_frames(loaded, until_fault(frames, InputError, faults))
+        for number, ((frame, _), table, is_last) in enumerate(decided_frames(numbered, resolved)):
+            table = joined([table], **labels) if labels else table
+            events = finder.add(table) + (finder.finish() if is_last else [])
+            yield Frame(number, frame.time, frame.picture, Faces(table, folder, resolved, live_events=events))
+    if faults:
+        raise faults[0]
 
 
 def _detect_picture(source: Any, method: MethodSpec, settings: SettingsSource) -> Faces:
@@ -145,7 +165,7 @@ def _detect_files(
 
     resolved = resolve_settings(method, settings)
     table = measure_files(find_files(inputs), method, [resolved], workers=workers, cluster=cluster, progress=progress)
-    return Faces(decide(table, resolved), os.getcwd())
+    return Faces(decide_table(table, resolved), os.getcwd(), resolved)
 
 
 def _prepare(method: MethodSpec, settings: SettingsSource) -> tuple[Method, Settings]:

@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from fairgaze.core import faces as core
+from fairgaze.core.errors import InputError
 from fairgaze.core.schema import FACE_TABLE, FACE_TYPES, FIELD_OF_COLUMN
-from fairgaze.decide.blinks import Blink, BlinkFinder
+from fairgaze.core.settings import Settings
+from fairgaze.decide.events import Blink, Event, EventFinder, blinks_among, in_order
+from fairgaze.decide.person import Summary
 from fairgaze.detection.listing import listing, totals
-from fairgaze.io.tables.frames import as_frame, as_lists
+from fairgaze.io.tables.frames import as_frame, as_lists, records_as_frame
 from fairgaze.io.tables.write import relative_paths, table_writer
 
 if TYPE_CHECKING:
@@ -57,9 +60,15 @@ class Faces:
     picture or frame without a face and each file that could not be read.
     """
 
-    def __init__(self, table: core.Faces, folder: str | None = None) -> None:
-        """`folder` is what the paths in `image` are relative to; None if they are not paths."""
-        self._table, self._folder = table, folder
+    def __init__(
+        self,
+        table: core.Faces,
+        folder: str | None = None,
+        settings: Settings | None = None,
+        live_events: list[Event] | None = None,
+    ) -> None:
+        """`folder` is what the paths in `image` are relative to. `live_events` are a single frame's."""
+        self._table, self._folder, self._settings, self._live_events = table, folder, settings, live_events
         self._columns: dict[str, np.ndarray] = {}
 
     @cached_property
@@ -90,7 +99,9 @@ class Faces:
             if not -len(self) <= key < len(self):
                 raise IndexError(f"no face {key}: {len(self)} found")
             return Face(self, int(key))
-        return Faces(self._found[key], self._folder)
+        chosen = self._found[key]
+        events = self._live_events and [event for event in self._live_events if event.face in chosen.number]
+        return Faces(chosen, self._folder, self._settings, events)
 
     def __getattr__(self, name: str) -> np.ndarray:
         values: np.ndarray = _as_attribute(self, name)
@@ -112,14 +123,41 @@ class Faces:
                     block["image"] = relative_paths(block["image"], path, start=self._folder)
                 write(block)
 
-    def blinks(self) -> "pd.DataFrame":
-        """One row for each blink in the videos: `image`, `face`, and `start` and `end` in seconds."""
-        import pandas as pd
+    def events(self) -> "pd.DataFrame":
+        """A row for each event in the videos: `image`, `face`, `kind`, and `start` and `end` in seconds.
 
-        finder = BlinkFinder()
-        finder.add(self._table)
-        blinks = pd.DataFrame(finder.finish(), columns=list(Blink._fields))
-        return blinks.astype({"image": "str", "face": "int64", "start": float, "end": float})
+        For one frame of `detect_frames`, these are the events that have just ended.
+        """
+        return records_as_frame(self._events, Event)
+
+    def blinks(self) -> "pd.DataFrame":
+        """The whole and partial blinks among `events`, without `kind`."""
+        return records_as_frame(blinks_among(self._events), Blink).astype({"face": "int64"})
+
+    def summary(self) -> "pd.DataFrame":
+        """A row for each person of each video, for `compare`."""
+        return records_as_frame(self._over_time[1], Summary)
+
+    def save_timeline(self, path: str | os.PathLike[str], *, gallery: bool = False) -> None:
+        """Write each person's timeline as one offline page. It shows their faces only with `gallery`."""
+        from fairgaze.detection.timeline import Portraits, timeline_page
+        from fairgaze.pages.page import write_page
+
+        portraits = Portraits()
+        if gallery:
+            portraits.add(self._table)
+        write_page(timeline_page(*self._over_time, portraits.pictures(self._folder or "")), Path(path))
+
+    @property
+    def _events(self) -> list[Event]:
+        return self._over_time[0] if self._live_events is None else in_order(self._live_events)
+
+    @cached_property
+    def _over_time(self) -> tuple[list[Event], list[Summary]]:
+        if self._live_events is not None:
+            raise InputError("one frame has no summary or timeline; give the whole video to fairgaze.detect")
+        finder = EventFinder(self._settings or Settings())
+        return in_order(finder.add(self._table) + finder.finish()), finder.summaries
 
     def __repr__(self) -> str:
         return "\n".join([*listing(self._table), self._totals()])

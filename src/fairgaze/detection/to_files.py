@@ -1,4 +1,4 @@
-"""What `fairgaze detect` does: the face table, blinks and drawings written as they come, in flat memory."""
+"""What `fairgaze detect` does: the face table, drawings and a video's events written as they come, in flat memory."""
 
 import itertools
 import os
@@ -12,14 +12,15 @@ from fairgaze.core.errors import InputError
 from fairgaze.core.faces import Faces
 from fairgaze.core.schema import FACE_TYPES, UNREADABLE
 from fairgaze.core.settings import Settings
-from fairgaze.decide.blinks import Blink, BlinkFinder
-from fairgaze.decide.rule import decide
+from fairgaze.decide.events import Blink, Event, EventFinder, blinks_among, in_order
+from fairgaze.decide.person import Summary
+from fairgaze.decide.steady import decide_blocks
 from fairgaze.detection.measuring import measure_blocks
 from fairgaze.detection.rows import joined
 from fairgaze.detection.work import Job, measure_frames
 from fairgaze.io.files import DRAWINGS_MARK, count_further_pages, find_files, holds_media, is_video
 from fairgaze.io.output import refuse_overwriting, result_folder
-from fairgaze.io.tables.frames import as_lists
+from fairgaze.io.tables.frames import as_lists, record_types
 from fairgaze.io.tables.write import STANDARD_OUTPUT, relative_paths, table_writer
 from fairgaze.methods.settings import resolve_settings
 
@@ -33,6 +34,30 @@ class Outputs:
     table: Path | None = None
     blinks: Path | None = None
     drawings: Path | None = None
+    events: Path | None = None
+    summary: Path | None = None
+    report: Path | None = None
+    gallery: bool = False
+
+    @property
+    def of_video(self) -> dict[str, Path]:
+        """The files that only a video gives, by their option."""
+        files = {"--blinks": self.blinks, "--events": self.events, "--summary": self.summary, "--report": self.report}
+        return {option: path for option, path in files.items() if path}
+
+    @property
+    def files(self) -> list[Path]:
+        return [*filter(None, [self.table]), *self.of_video.values()]
+
+    def __post_init__(self) -> None:
+        places = [path.resolve() for path in self.files]
+        for path, place in zip(self.files, places, strict=True):
+            if places.count(place) > 1:
+                raise InputError(f"{path}: the outputs need a file each")
+        if self.report and self.report.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"{self.report}: the report's name must end in .html")
+        if self.gallery and not self.report:
+            raise InputError("--gallery puts faces in the timeline; add --report timeline.html")
 
 
 @dataclass
@@ -44,8 +69,9 @@ class Tally:
     """Faces by gaze, or by eye state where that hides the gaze."""
     unreadable: list[tuple[str, str]] = field(default_factory=list)
     """The first few files and causes."""
-    blinks: int | None = None
-    """None unless there was a video."""
+    events: Counter[str] = field(default_factory=Counter)
+    people: int | None = None
+    """In the videos; None if there was none."""
     passed_over: Counter[str] = field(default_factory=Counter)
     """What the inputs hold that was not measured, by kind."""
 
@@ -73,11 +99,12 @@ def detect_files(
     paths = find_files(inputs, passed_over)
     passed_over += Counter({"further page": count_further_pages(paths)})
     videos = any(map(is_video, paths))
-    if outputs.blinks and not videos:
-        raise InputError("--blinks needs a video, and the inputs are all pictures")
+    if outputs.of_video and not videos:
+        raise InputError(f"{next(iter(outputs.of_video))} needs a video, and the inputs are all pictures")
     drawings = drawing_paths(paths, outputs.drawings) if outputs.drawings else {}
-    tables = [path for path in (outputs.table, outputs.blinks) if path]
-    refuse_overwriting([*tables, *drawings.values()], map(Path, itertools.chain(paths, filter(None, [settings]))))
+    refuse_overwriting(
+        [*outputs.files, *drawings.values()], map(Path, itertools.chain(paths, filter(None, [settings])))
+    )
 
     def blocks(folder: Path | None) -> Generator[Faces, None, None]:
         drawn = drawing_paths(paths, folder) if folder else {}
@@ -85,7 +112,7 @@ def detect_files(
             paths, method, [resolved], workers=workers, cluster=cluster, progress=True, drawings=drawn
         )
 
-    tally = Tally(len(paths), blinks=0 if videos else None, passed_over=passed_over)
+    tally = Tally(len(paths), people=0 if videos else None, passed_over=passed_over)
     return _write(blocks, resolved, outputs, tally, relative=True)
 
 
@@ -95,6 +122,8 @@ def detect_camera(
     """Record until `stopped`, which is given each frame's time, says so."""
     from fairgaze.io.video import read_camera
 
+    if outputs.gallery:
+        raise InputError("--gallery reads the video again, so it needs a file and not a camera")
     resolved = resolve_settings(method, settings)
     name, job = f"camera{number}", Job(method, (resolved,))
 
@@ -104,7 +133,7 @@ def detect_camera(
             parts = measure_frames(job, frames, folder and folder / f"{name}.mp4")
             yield from (joined([part.faces], image=[name]) for part in parts)
 
-    return _write(blocks, resolved, outputs, Tally(1, blinks=0), relative=False)
+    return _write(blocks, resolved, outputs, Tally(1, people=0), relative=False)
 
 
 def drawing_paths(paths: Sequence[str], folder: Path) -> dict[str, Path]:
@@ -137,29 +166,41 @@ def _write(
     def named(images: list[str], table: Path) -> list[str]:
         return relative_paths(images, table) if relative and table != STANDARD_OUTPUT else images
 
-    if outputs.table and outputs.blinks and outputs.table.resolve() == outputs.blinks.resolve():
-        raise InputError(f"{outputs.table}: the face table and the blinks need a file each")
-    finder = BlinkFinder()
+    if outputs.report:  # slow to import
+        from fairgaze.detection.timeline import Portraits, timeline_page
+        from fairgaze.pages.page import write_page
+
+    finder, portraits = EventFinder(settings), Portraits() if outputs.gallery else None
+    events: list[Event] = []
+    records = {outputs.blinks: Blink, outputs.events: Event, outputs.summary: Summary}
     with ExitStack() as stack:
         # Opened first, so that a name that will not do is known before the work.
         if outputs.table:
             write_faces = stack.enter_context(table_writer(outputs.table, FACE_TYPES))
-        if outputs.blinks:
-            write_blinks = stack.enter_context(table_writer(outputs.blinks, Blink.__annotations__))
+        writers = {
+            path: stack.enter_context(table_writer(path, record_types(kind))) for path, kind in records.items() if path
+        }
         folder = stack.enter_context(result_folder(outputs.drawings)) if outputs.drawings else None
         if folder and outputs.drawings and not holds_media(outputs.drawings):
             (folder / DRAWINGS_MARK).touch()  # so that a search for photos passes the folder by
-        for block in stack.enter_context(closing(measure(folder))):
-            table = decide(block, settings)
+        for table in decide_blocks(stack.enter_context(closing(measure(folder))), settings):
             tally.add(table)
-            finder.add(table)
+            events += finder.add(table)
+            if portraits:
+                portraits.add(table)
             if outputs.table:
                 rows = as_lists(table)
                 write_faces(rows | {"image": named(rows["image"], outputs.table)})
-        blinks = finder.finish()
-        if tally.blinks is not None:
-            tally.blinks = len(blinks)
-        if outputs.blinks:
-            rows = {name: [getattr(blink, name) for blink in blinks] for name in Blink._fields}
-            write_blinks(rows | {"image": named(rows["image"], outputs.blinks)})
+        events = in_order(events + finder.finish())
+        found: dict[type, list] = {Blink: blinks_among(events), Event: events, Summary: finder.summaries}
+        for path, write in writers.items():
+            kind = records[path]
+            rows = {name: [getattr(each, name) for each in found[kind]] for name in record_types(kind)}
+            write(rows | {"image": named(rows["image"], path)})
+        if outputs.report:
+            pictures = portraits.pictures() if portraits else {}
+            write_page(timeline_page(events, finder.summaries, pictures), outputs.report)
+    tally.events.update(event.kind for event in events)
+    if tally.people is not None:
+        tally.people = sum(summary.face is not None for summary in finder.summaries)
     return tally

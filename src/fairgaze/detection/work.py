@@ -16,8 +16,8 @@ from fairgaze.core.faces import Faces
 from fairgaze.core.settings import Settings
 from fairgaze.decide.rule import decide
 from fairgaze.detection.drawing import draw_faces, write_picture
-from fairgaze.detection.rows import Part, at_least_a_row, joined, picture_rows, unreadable_row
-from fairgaze.detection.tracking import Tracker
+from fairgaze.detection.people import Numbered, decided_frames, numbered_frames, until_fault
+from fairgaze.detection.rows import Part, picture_rows, unreadable_row
 from fairgaze.io.pictures import read_picture
 from fairgaze.io.unreadable import UnreadableError
 from fairgaze.methods.method import Method
@@ -89,33 +89,30 @@ def measure_file(job: Job, task: Task) -> Generator[Part, None, None]:
 
 
 def measure_frames(job: Job, frames: Iterable["VideoFrame"], drawing: Path | None) -> Iterator[Part]:
+    faults: list[UnreadableError] = []
+    numbered = numbered_frames(job.method, until_fault(frames, UnreadableError, faults))
+    waiting: list[Faces] = []
+    for frame, faces in _drawn(numbered, job.settings[0], drawing) if drawing else numbered:
+        if len(waiting) == PART_FRAMES:
+            yield Part(Faces.concatenate(waiting), min(frame.progress, 0.999))
+            waiting = []
+        waiting.append(faces)
+    if waiting:
+        yield Part(Faces.concatenate(waiting), 0.999 if faults else 1.0)
+    for fault in faults:
+        yield Part(unreadable_row(fault.cause))
+
+
+def _drawn(numbered: Iterator[Numbered], settings: Settings, path: Path) -> Iterator[Numbered]:
+    """Pass the frames on, and write their annotated copies to a video."""
     from fairgaze.io.video import video_writer
 
-    tracker = Tracker(job.method)
-    waiting: list[tuple[Faces, int, float]] = []
-    damage = write = None
-
-    def part(progress: float) -> Part:
-        rows, numbers, times = map(list, zip(*waiting, strict=True))
-        waiting.clear()
-        return Part(joined(rows, frame=numbers, time=times), progress)
-
     with ExitStack() as stack:
-        try:
-            for number, frame in enumerate(frames):
-                if len(waiting) == PART_FRAMES:
-                    yield part(min(frame.progress, 0.999))
-                faces = at_least_a_row(tracker.measure(frame.picture, frame.time))
-                waiting.append((faces, number, frame.time))
-                if drawing:
-                    write = write or stack.enter_context(video_writer(drawing))
-                    write(frame.time, draw_faces(frame.picture, decide(faces, job.settings[0])))
-        except UnreadableError as error:
-            damage = Part(unreadable_row(error.cause))
-    if waiting:
-        yield part(0.999 if damage else 1.0)
-    if damage:
-        yield damage
+        write = None
+        for (frame, measured), decided, _ in decided_frames(numbered, settings):
+            write = write or stack.enter_context(video_writer(path))
+            write(frame.time, draw_faces(frame.picture, decided))
+            yield frame, measured
 
 
 def file_state(path: str) -> tuple[int, int, int] | None:

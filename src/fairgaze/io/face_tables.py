@@ -9,15 +9,15 @@ import pandas as pd
 import pyarrow as pa
 
 from fairgaze.core.errors import InputError
+from fairgaze.core.schema import ABOUT_THE_ROW, FIELD_OF_COLUMN
 from fairgaze.io.datasets.finding import open_source
 from fairgaze.io.tables.checks import POINTS, check_geometry, check_notes, check_whole_points
 from fairgaze.io.tables.cleaning import clean
-from fairgaze.io.tables.spelling import CHOICES, NUMBER_COLUMNS
 from fairgaze.io.tables.table import FaceTable as FaceTable
 
 TableSource = str | os.PathLike[str] | pd.DataFrame
 
-_ANSWERS = tuple(name for name in (*NUMBER_COLUMNS, *CHOICES) if name not in ("frame", "time", "face", "status"))
+_ANSWERS = tuple(column for column, name in FIELD_OF_COLUMN.items() if name not in ABOUT_THE_ROW)
 
 
 def read_labels(source: TableSource) -> FaceTable:

@@ -16,12 +16,12 @@ import numpy as np
 from fairgaze.core.errors import InputError
 from fairgaze.core.faces import Faces, is_shut
 from fairgaze.core.geometry import as_xy, locate
-from fairgaze.core.schema import EYE_CENTERS, POSITION, PUPILS, SEEN_IN_OPEN_EYES
+from fairgaze.core.schema import ABOUT_THE_ROW, EYE_CENTERS, FIELDS, POSITION, PUPILS, SEEN_IN_OPEN_EYES
 from fairgaze.core.settings import OTHER_DETECTORS
 from fairgaze.io.tables.spelling import CHOICES, NUMBER_COLUMNS, choice, column_name
 from fairgaze.methods.method import Method
 
-_OURS_TO_FILL = ("image", "frame", "time", "face", "status", "error")
+_OURS_TO_FILL = tuple(FIELDS[name].columns[0] for name in ABOUT_THE_ROW)
 _KEYS = tuple(name for name in (*NUMBER_COLUMNS, *CHOICES) if name not in _OURS_TO_FILL)
 _calling = threading.RLock()  # few detectors are safe to share among threads, and some share a model with another
 

@@ -11,7 +11,7 @@ import pandas as pd
 from fairgaze.core.errors import InputError
 from fairgaze.core.faces import Faces
 from fairgaze.core.geometry import locate
-from fairgaze.core.schema import FIELDS, NO_FACE, UNREADABLE
+from fairgaze.core.schema import ABOUT_THE_ROW, FIELDS, NO_FACE, UNREADABLE
 from fairgaze.core.settings import Settings
 from fairgaze.io.face_tables import FaceTable, TableSource, read_labels, read_predictions
 from fairgaze.io.tables.checks import check_inside_pictures
@@ -21,7 +21,6 @@ from fairgaze.scoring.answers import Answers, answer, answer_as_stated, without_
 from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
 from fairgaze.scoring.pictures import SharedPictures, number_pictures, with_frames
 
-_ABOUT_THE_ROW = ("image", "frame", "time", "number", "status", "error")  # and not about a face
 NO_LABEL_NEAR, PICTURE_NOT_LABELLED = "no label near it", "its picture has no labels"
 
 
@@ -51,7 +50,7 @@ def load_labels(source: TableSource) -> tuple[FaceTable, list[str]]:
     labels = read_labels(source)
     notes = list(labels.notes)
     if "status" in labels.rows:
-        described = [labels.faces.knows(name) for name in FIELDS if name not in _ABOUT_THE_ROW]
+        described = [labels.faces.knows(name) for name in FIELDS if name not in ABOUT_THE_ROW]
         keep = labels.faces.found | np.any(described, axis=0)
         if not keep.all():
             notes.append(

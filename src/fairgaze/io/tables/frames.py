@@ -1,7 +1,7 @@
 """`Faces` as a DataFrame, and as the lists that a table writer takes."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -36,3 +36,16 @@ def _odd(names: np.ndarray) -> bool:
     """Whether a file name holds bytes that are not UTF-8, which Arrow's strings refuse."""
     text = "".join(filter(None, names.tolist()))
     return not text.isascii() and text.encode(errors="replace").decode() != text
+
+
+def record_types(record: type) -> dict[str, type]:
+    """A named tuple's columns with their types, as a table writer takes them."""
+    return {name: next(iter(get_args(kind)), kind) for name, kind in record.__annotations__.items()}
+
+
+def records_as_frame(records: Sequence[tuple], record: type) -> "pd.DataFrame":
+    import pandas as pd
+
+    types = record_types(record)
+    dtypes = {name: {str: "str", int: "Int64", float: "float64"}[kind] for name, kind in types.items()}
+    return pd.DataFrame(records, columns=list(types)).astype(dtypes)

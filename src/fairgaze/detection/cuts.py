@@ -1,0 +1,85 @@
+"""Cuts in a video, from small grey copies of its frames. Only what stays in place is compared: nobody is recognised."""
+
+from collections import deque
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+SIDE = 128  # of a thumbnail, whatever the picture's shape
+LEAST_JUMP = 1.5  # mean change in grey levels; compression and noise stay below it
+JUMP_RATIO = 2.5  # against the recent changes: motion builds up, and a cut does not
+RECENT_FRAMES = 6  # enough to see past repeated frames
+LONGEST_STEP = 0.15  # seconds; between frames further apart, a large change is news only once the usual one is known
+BLOCKS = 6  # along each side of what is compared
+LEAST_CONTRAST = 4.0  # grey levels; a plain block looks the same in any shot
+MOST_CHANGE = 0.3  # of a block's contrast
+LEAST_UNCHANGED = 0.35  # of the blocks; a hand may cover the rest
+HEAD_SIDE = 3.6  # eye distances
+
+
+class Sighting(NamedTuple):
+    """A face's place in a frame, in the pixels of a picture of that `shape`, and the frame's thumbnail."""
+
+    small: np.ndarray
+    shape: tuple[int, ...]
+    position: complex
+    eye_distance: float
+
+
+def thumbnail(picture: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(cv2.resize(picture, (SIDE, SIDE)), cv2.COLOR_RGB2GRAY)
+
+
+class JumpFinder:
+    """Tells a sudden change of the picture, which may be a cut, a flash, dropped frames or something passing."""
+
+    def __init__(self) -> None:
+        self._last: np.ndarray | None = None
+        self._changes: deque[float] = deque(maxlen=RECENT_FRAMES)
+
+    def jumped(self, small: np.ndarray, seconds: float) -> bool:
+        """`seconds` have passed since the last thumbnail."""
+        last, self._last = self._last, small
+        if last is None:
+            return False
+        change = cv2.norm(last, small, cv2.NORM_L1) / small.size
+        recent = sorted(self._changes)[:-1]  # the largest may have been a cut itself
+        self._changes.append(change)
+        return change > max(LEAST_JUMP, JUMP_RATIO * max(recent, default=0)) and (
+            bool(recent) or seconds < LONGEST_STEP
+        )
+
+
+def is_same_head(before: Sighting, after: Sighting) -> bool:
+    """Whether the picture around a face is as it was, apart from a shift."""
+    areas = (_head_area(each, before.eye_distance) for each in (before, after))
+    return _unchanged_share(*areas) >= LEAST_UNCHANGED
+
+
+def is_same_scene(before: Sighting, after: Sighting) -> bool:
+    return _unchanged_share(before.small, after.small) >= LEAST_UNCHANGED
+
+
+def _head_area(face: Sighting, eye_distance: float) -> np.ndarray:
+    across, down = SIDE / face.shape[1], SIDE / face.shape[0]
+    size = [min(SIDE, max(4 * BLOCKS, round(HEAD_SIDE * eye_distance * scale))) for scale in (across, down)]
+    middle = face.position.real * across, (face.position.imag + 0.3 * eye_distance) * down
+    return cv2.getRectSubPix(face.small, size, middle)
+
+
+def _unchanged_share(before: np.ndarray, after: np.ndarray) -> float:
+    """The share of the blocks with any detail that two grey pictures have in common, whatever their exposure."""
+    side = 8 * BLOCKS
+    first, second = (
+        cv2.GaussianBlur(cv2.resize(each, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32), (0, 0), 0.8)
+        .reshape(BLOCKS, 8, BLOCKS, 8)
+        .swapaxes(1, 2)
+        .reshape(BLOCKS**2, -1)
+        for each in (before, after)
+    )
+    second *= np.median((first.mean(axis=1) + 1) / (second.mean(axis=1) + 1))
+    contrast = np.maximum(first.std(axis=1), second.std(axis=1))
+    detailed = contrast > LEAST_CONTRAST
+    unchanged = (first - second).std(axis=1) < MOST_CHANGE * contrast
+    return float(unchanged[detailed].mean()) if detailed.any() else 1.0

@@ -1,0 +1,138 @@
+"""From tracks to numbered people. A face must last before it gets a number, and then keeps all its frames."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from fairgaze.core.faces import Faces
+from fairgaze.core.settings import Settings
+from fairgaze.decide.events import NUMBER_KEPT_SECONDS
+from fairgaze.decide.steady import decide_blocks
+from fairgaze.detection.rows import at_least_a_row
+from fairgaze.detection.tracking import Tracked, Tracker
+from fairgaze.methods.method import Method
+
+if TYPE_CHECKING:
+    from fairgaze.io.video import VideoFrame
+
+CONFIRM_SECONDS = 0.125
+"""A face whose eyes show for this long is a person."""
+CONFIRM_WITHOUT_EYES_SECONDS = 1.0
+"""Hands, ears and hair pass for faces with hidden eyes, so such a face must last longer."""
+LONGEST_WAIT_SECONDS = 1.5
+LONGEST_DROPOUT_SECONDS = 0.25
+_EYES_SHOW_BELOW = 0.5  # of the hidden score
+
+Numbered = tuple["VideoFrame", Faces]
+Fault = TypeVar("Fault", bound=Exception)
+
+
+@dataclass
+class _Candidate:
+    first_seen: float
+    last_seen: float
+    since_shot_began: bool
+    seconds: float = 0.0
+    seconds_with_eyes: float = 0.0
+    is_decided: bool = False
+    number: int | None = None  # if it is a person
+
+
+def numbered_frames(method: Method, frames: Iterable["VideoFrame"]) -> Iterator[Numbered]:
+    """Each frame with its undecided rows. Frames wait while a face in them may yet prove to be a phantom."""
+    tracker, roll = Tracker(method), _Roll()
+    waiting: deque[tuple[VideoFrame, Faces, list[_Candidate], dict[str, float]]] = deque()
+
+    def ready() -> Iterator[Numbered]:
+        while waiting and all(candidate.is_decided for candidate in waiting[0][2]):
+            frame, faces, candidates, when = waiting.popleft()
+            people = sorted((one.number, at) for at, one in enumerate(candidates) if one.number is not None)
+            if (rows := [at for _, at in people]) != list(range(len(faces))):
+                faces = faces[np.array(rows, int)]
+            faces = at_least_a_row(faces.replace(number=[number for number, _ in people]))
+            yield frame, faces.replace(**{name: [value] * len(faces) for name, value in when.items()})
+
+    for number, frame in enumerate(frames):
+        tracked = tracker.measure(frame.picture, frame.time)
+        candidates = roll.call(tracked, frame.time)
+        waiting.append(
+            (frame, tracked.faces, candidates, {"frame": number, "time": frame.time, "shot_number": roll.shot})
+        )
+        yield from ready()
+    roll.end_shot()
+    yield from ready()
+
+
+def decided_frames(numbered: Iterable[Numbered], settings: Settings) -> Iterator[tuple[Numbered, Faces, bool]]:
+    """Each numbered frame, a frame later, with its decided rows and whether it is the last."""
+    waiting: deque[Numbered] = deque()
+
+    def measured() -> Iterator[Faces]:
+        for each in numbered:
+            waiting.append(each)
+            yield each[1]
+
+    for decided in decide_blocks(measured(), settings):
+        yield waiting.popleft(), decided, not waiting
+
+
+def until_fault(frames: Iterable["VideoFrame"], kind: type[Fault], faults: list[Fault]) -> Iterator["VideoFrame"]:
+    """End at a fault of that kind and put it in `faults`, so that the frames that still wait are not lost."""
+    try:
+        yield from frames
+    except kind as fault:
+        faults.append(fault)
+
+
+class _Roll:
+    """Who is a person in the current shot, and who may become one."""
+
+    def __init__(self) -> None:
+        self.shot = 0
+        self._candidates: dict[int, _Candidate] = {}  # by track, oldest first
+        self._next_number = 0
+        self._time: float | None = None
+
+    def call(self, tracked: Tracked, time: float) -> list[_Candidate]:
+        """The candidate for each of a frame's faces."""
+        if tracked.after_cut:
+            self.end_shot()
+        elapsed, is_first = (0.0, True) if self._time is None else (time - self._time, tracked.after_cut)
+        hidden = np.fmin(*tracked.faces.eye_hidden_scores.T) if tracked.faces.holds("eye_hidden_scores") else None
+        scores = (tracked.faces.hidden_score if hidden is None else hidden).tolist()
+        for track, score in sorted(zip(tracked.tracks, scores, strict=True)):
+            candidate = self._candidates.setdefault(track, _Candidate(time, time, is_first))
+            candidate.last_seen = time
+            candidate.seconds += elapsed
+            candidate.seconds_with_eyes += elapsed * (not score > _EYES_SHOW_BELOW)
+        present = [self._candidates[track] for track in tracked.tracks]
+        for track, candidate in list(self._candidates.items()):
+            if not candidate.is_decided:
+                self._judge(candidate, time)
+            if candidate.is_decided and (candidate.number is None or time - candidate.last_seen > NUMBER_KEPT_SECONDS):
+                del self._candidates[track]  # a phantom's track starts anew, and the tracker has forgotten the other
+        self._time = time
+        return present
+
+    def end_shot(self) -> None:
+        """A face that is still there had no time to prove itself. It counts if its eyes show or it was always there."""
+        for candidate in self._candidates.values():
+            if not candidate.is_decided:
+                is_likely = candidate.since_shot_began or candidate.seconds_with_eyes > 0
+                self._decide(candidate, is_person=is_likely and candidate.last_seen == self._time)
+        self._candidates.clear()
+        self.shot += 1
+
+    def _judge(self, candidate: _Candidate, time: float) -> None:
+        if candidate.seconds_with_eyes >= CONFIRM_SECONDS or candidate.seconds >= CONFIRM_WITHOUT_EYES_SECONDS:
+            self._decide(candidate, is_person=True)
+        elif time - candidate.last_seen > LONGEST_DROPOUT_SECONDS or time - candidate.first_seen > LONGEST_WAIT_SECONDS:
+            self._decide(candidate, is_person=False)
+
+    def _decide(self, candidate: _Candidate, *, is_person: bool) -> None:
+        candidate.is_decided = True
+        if is_person:
+            candidate.number, self._next_number = self._next_number, self._next_number + 1
