@@ -12,6 +12,7 @@ import cv2
 import pandas as pd
 import pytest
 
+import fairgaze
 from fairgaze.cli import main
 from fairgaze.detection.cache import FOLDER_NAME
 from fairgaze.io.pictures import read_picture
@@ -179,7 +180,7 @@ def test_hand_corrections_are_kept_and_what_is_passed_over_is_counted(detect, ca
     assert Path("faces.kept-1.csv").read_text() == corrected and "as faces.kept-1.csv" in caplog.text
 
 
-def test_a_videos_events_summary_and_timeline_are_the_same_from_a_file_from_python_and_live(tmp_path):
+def test_a_videos_events_summary_and_timeline_are_the_same_from_a_file_from_python_and_live(detect, tmp_path):
     pattern = "o" * 10 + "c" * 4 + "o" * 10 + "c" * 50 + "o" * 10 + " " * 25 + "o" * 5 + "c" * 3
     scenes = {"o": [(50, 50)], "c": [(50, 50, spots.CLOSED)], " ": []}
     film = spots.film(tmp_path / "<b>.mp4", [spots.picture(*scenes[letter]) for letter in pattern])
@@ -187,8 +188,7 @@ def test_a_videos_events_summary_and_timeline_are_the_same_from_a_file_from_pyth
         name: tmp_path / f"{name}.{'html' if name == 'report' else 'csv'}" for name in ("events", "summary", "report")
     }
     options = [word for name, path in files.items() for word in (f"--{name}", str(path))]
-    run = CliRunner().invoke(app, ["detect", film, "--method", "tests.spots:Spots", *options], catch_exceptions=False)
-    assert "1 person, 2 blinks, closure 1, absent 1" in run.stdout
+    assert "1 person, 2 blinks, closure 1, absent 1" in detect(film, *options)[1]
 
     expected = [("blink", 0.4, 0.56), ("closure", 0.96, 2.96), ("absent", 3.36, 4.36), ("blink", 4.56, 4.64)]
     faces, frames = (
