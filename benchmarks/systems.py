@@ -15,11 +15,10 @@ import fairgaze
 from benchmarks.commands import seconds
 from benchmarks.rival_stills import milliseconds
 from fairgaze.core.faces import Faces
-from fairgaze.core.geometry import as_complex
+from fairgaze.core.geometry import as_complex, from_outlines
 from fairgaze.decide.rule import decide
 from fairgaze.io.face_tables import read_labels
 from fairgaze.io.tables.frames import as_frame
-from fairgaze.methods.eye_geometry import from_outlines
 from fairgaze.methods.mediapipe import MediaPipe
 from fairgaze.scoring.matching import match_faces
 

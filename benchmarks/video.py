@@ -13,10 +13,10 @@ import fairgaze
 from benchmarks.commands import arguments_with_rival, rival_command, seconds
 from benchmarks.common import publish
 from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import from_outlines
 from fairgaze.core.settings import Settings
 from fairgaze.decide.events import EventFinder, blinks_among, in_order
 from fairgaze.io.video import read_video
-from fairgaze.methods.eye_geometry import from_outlines
 
 USUAL_CLOSED_ASPECT = 0.2
 RUNS = 3

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from fairgaze import InputError
+from fairgaze.core.geometry import from_outlines
 from fairgaze.core.schema import PUPILS
 from fairgaze.decide.rule import decide
 from fairgaze.io.face_tables import read_labels
 from fairgaze.io.pictures import read_picture
-from fairgaze.methods.eye_geometry import from_outlines
 from fairgaze.methods.model_files import DLIB_LANDMARKS, RETINAFACE, model_path
 from fairgaze.methods.papers.pupil_threshold import isolate_eye
 from fairgaze.methods.papers.retinaface import RetinaFace

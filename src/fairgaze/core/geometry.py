@@ -8,6 +8,7 @@ from fairgaze.core.faces import Faces
 
 # Rough proportions of a face, for rows that give neither its eye points nor its eye distance.
 EYE_DISTANCE_IN_BOX_WIDTHS, EYE_LINE_IN_BOX_HEIGHTS, EYE_DISTANCE_IN_EYE_WIDTHS = 0.42, 0.4, 2.2
+_FACING = np.array([3, 5, 4])  # of an eye's outline: the points across the eye from the first three
 
 
 def as_complex(xy: np.ndarray) -> np.ndarray:
@@ -29,6 +30,22 @@ def mean_of_eyes(values: np.ndarray) -> np.ndarray:
     """The mean over the eyes of (face, eye), or the one eye that is known."""
     left, right = values.T
     return np.where(np.isnan(left), right, np.where(np.isnan(right), left, (left + right) / 2))
+
+
+def from_outlines(outlines_xy: np.ndarray, centers_xy: np.ndarray | None = None) -> Faces:
+    """Faces with their position, eye centres, eye width and Soukupová and Čech's eye aspect ratio.
+
+    `outlines_xy` is (face, eye, 6, xy), the viewer's left eye first: a corner, two points on the upper lid, the other
+    corner, and back along the lower lid. The eye centres, (face, eye, xy), default to the corners' midpoints.
+    """
+    outlines = as_complex(np.asarray(outlines_xy, float))
+    spans = np.abs(outlines[..., :3] - outlines[..., _FACING])
+    if centers_xy is None:
+        centers_xy = (outlines_xy[:, :, 0] + outlines_xy[:, :, 3]) * 0.5
+    widths = spans[..., 0]
+    aspects = (spans[..., 1] + spans[..., 2]) / np.where(widths > 0, widths + widths, np.nan)
+    position, width, aspect = ((values[:, 0] + values[:, 1]) * 0.5 for values in (centers_xy, widths, aspects))
+    return Faces(position=position, eye_centers=centers_xy, eye_width=width, eye_aspect=aspect)
 
 
 def eye_distances(faces: Faces, *preferred_xy: np.ndarray) -> np.ndarray:
@@ -64,3 +81,8 @@ def locate(faces: Faces) -> Places:
     apart = eye_distances(faces)
     size = first_positive(apart, width * EYE_DISTANCE_IN_BOX_WIDTHS, faces.eye_width * EYE_DISTANCE_IN_EYE_WIDTHS)
     return Places(point, shift, apart, size)
+
+
+def in_picture(points_xy: np.ndarray, picture: np.ndarray) -> np.ndarray:
+    """Which points lie in the picture. Beyond it, a crop shows only the edge's pixels drawn out."""
+    return ((points_xy >= 0) & (points_xy + 1 <= picture.shape[1::-1])).all(axis=-1)

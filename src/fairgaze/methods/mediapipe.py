@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import from_outlines
 from fairgaze.core.settings import Settings
-from fairgaze.methods.eye_geometry import from_outlines
 from fairgaze.methods.method import Method
 from fairgaze.methods.model_files import FACE_LANDMARKER, import_extra, model_path
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import in_picture
 from fairgaze.core.schema import CLOSED, HIDDEN
 from fairgaze.decide.eyes import eye_states
 from fairgaze.io.pictures import read_picture
-from fairgaze.methods.eye_geometry import in_picture
 from fairgaze.methods.registry import load_method
 from fairgaze.probes.render.anatomy import eye_distance, head_turn
 from fairgaze.probes.render.camera import shrink

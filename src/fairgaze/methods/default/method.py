@@ -6,13 +6,12 @@ import cv2
 import numpy as np
 
 from fairgaze.core.faces import Faces
-from fairgaze.core.geometry import as_complex, as_xy
+from fairgaze.core.geometry import as_complex, as_xy, from_outlines, in_picture
 from fairgaze.core.settings import Settings
 from fairgaze.methods.default.check import ACROSS, BOX_CENTER, LEFT_EYE, Check, boxes_xywh
 from fairgaze.methods.default.crops import EYE_WINDOW, FINEST_STEP, LEAST_SIZE_PER_BOX, pyramid
 from fairgaze.methods.default.eyes import EyeReader, Eyes
 from fairgaze.methods.default.scan import Scan
-from fairgaze.methods.eye_geometry import from_outlines, in_picture
 from fairgaze.methods.method import Method
 
 WEIGHTS = Path(__file__).with_name("weights")

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from fairgaze.core.faces import Faces
+from fairgaze.core.geometry import in_picture
 from fairgaze.core.settings import Settings
-from fairgaze.methods.eye_geometry import in_picture
 
 Thresholds = Sequence[tuple[int, float]]
 """Pairs of block size b and constant c."""

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fairgaze.core.faces import Faces
-from fairgaze.methods.eye_geometry import from_outlines
+from fairgaze.core.geometry import from_outlines
 from fairgaze.methods.method import Method
 from fairgaze.methods.model_files import import_extra
 from fairgaze.methods.papers.dlib_landmarks import DlibLandmarks
