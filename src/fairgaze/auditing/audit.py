@@ -17,6 +17,7 @@ from fairgaze.auditing.tables.analysis import analyse
 from fairgaze.auditing.tables.face_rows import face_rows
 from fairgaze.core.errors import InputError
 from fairgaze.io.face_tables import FaceTable, TableSource
+from fairgaze.io.tables.text import os_name
 from fairgaze.methods.registry import MethodSpec, method_fingerprint, method_name
 from fairgaze.methods.settings import Settings, SettingsSource, resolve_settings
 from fairgaze.pages.words import listed
@@ -193,7 +194,7 @@ def _facts(
 ) -> list[tuple[str, str]]:
     facts = [("Labels, SHA-256", provenance.table_hash(table.sources, table.rows))]
     if methods:
-        facts.append(("Pictures, SHA-256", provenance.pictures_hash(table.paths.unique())))
+        facts.append(("Pictures, SHA-256", provenance.pictures_hash(list(map(os_name, table.paths.unique())))))
     for name, own in matched.items():
         if name not in methods:
             facts.append((f"{name}, SHA-256", provenance.table_hash(own.sources, own.faces)))

@@ -1,6 +1,7 @@
 """Labels and predictions, from a file, a data set's folder or a DataFrame."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 from fairgaze.core.errors import InputError
 from fairgaze.core.schema import ABOUT_THE_ROW, FIELD_OF_COLUMN
 from fairgaze.io.datasets.finding import open_source
+from fairgaze.io.detectors.reading import read_detector_output
 from fairgaze.io.tables.checks import POINTS, check_geometry, check_notes, check_whole_points
 from fairgaze.io.tables.cleaning import clean
 from fairgaze.io.tables.table import FaceTable as FaceTable
@@ -24,9 +26,13 @@ def read_labels(source: TableSource) -> FaceTable:
     return _checked(_read(source, "the labels"), predictions=False)
 
 
-def read_predictions(source: TableSource) -> FaceTable:
-    """Any detector's face table. Where it gives no status, a row with no answer at all is no_face."""
-    table = _read(source, "the predictions")
+def read_predictions(source: TableSource, labelled_paths: Iterable[str] = ()) -> FaceTable:
+    """Any detector's face table. Where it gives no status, a row with no answer at all is no_face.
+
+    `labelled_paths` are the pictures for the detectors whose own output names none.
+    """
+    own_form = isinstance(source, str | os.PathLike) and read_detector_output(Path(source), labelled_paths)
+    table = clean(own_form) if own_form else _read(source, "the predictions")
     rows = table.rows
     answers = [name for name in _ANSWERS if name in rows]
     found = rows[answers].notna().any(axis=1).to_numpy()

@@ -17,7 +17,7 @@ from fairgaze.detection.workers import core_count, process_pool
 from fairgaze.io.face_tables import read_labels
 from fairgaze.io.files import find_files, is_video
 from fairgaze.io.output import refuse_overwriting, result_folder
-from fairgaze.io.tables.text import printable
+from fairgaze.io.tables.text import os_name, printable
 from fairgaze.io.tables.write import write_table
 from fairgaze.io.unreadable import UnreadableError
 from fairgaze.probes import PROBE_COLUMNS
@@ -163,6 +163,6 @@ def _table_sources(path: PathSource, output: Path) -> list[Source]:
     )
     places = rows.reindex(columns=list(_PLACE)).to_dict("records")
     return [
-        Source(photo, columns, {name: value for name, value in place.items() if not pd.isna(value)})
+        Source(os_name(photo), columns, {name: value for name, value in place.items() if not pd.isna(value)})
         for photo, columns, place in zip(table.paths, attributes.to_dict("records"), places, strict=True)
     ]

@@ -15,6 +15,7 @@ from fairgaze.core.schema import ABOUT_THE_ROW, FIELDS, NO_FACE, UNREADABLE
 from fairgaze.core.settings import Settings
 from fairgaze.io.face_tables import FaceTable, TableSource, read_labels, read_predictions
 from fairgaze.io.tables.checks import check_inside_pictures
+from fairgaze.io.tables.text import os_name, valid_text
 from fairgaze.methods.registry import MethodSpec, method_name
 from fairgaze.pages.words import count
 from fairgaze.scoring.answers import Answers, answer, answer_as_stated, without_decisions
@@ -78,7 +79,9 @@ def measure_labelled(
 
     check_inside_pictures(labels)
     label_pictures, paths = pd.factorize(labels.paths)
-    rows = measure_files(list(paths), method, settings, workers=workers, cluster=cluster, progress=progress)
+    files = list(map(os_name, paths))
+    rows = measure_files(files, method, settings, workers=workers, cluster=cluster, progress=progress)
+    rows = rows.replace(image=list(map(valid_text, rows.image)))
     failed = rows.status == UNREADABLE
     unreadable = dict(zip(rows.image[failed], rows.error[failed], strict=True))
     if failed.all():
@@ -100,7 +103,7 @@ def measure_labelled(
 
 def match_predictions(labels: FaceTable, source: TableSource, name: str = "predictions") -> Matched:
     """Line up another program's face table with the labels. No picture is needed."""
-    predictions = read_predictions(source)
+    predictions = read_predictions(source, labels.paths)
     try:
         pictures = number_pictures(labels.paths, predictions.paths)
     except UnmatchableError as error:

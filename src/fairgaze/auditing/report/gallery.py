@@ -15,6 +15,7 @@ from fairgaze.core.schema import EYE_STATES, GAZES, UNKNOWN
 from fairgaze.io.face_tables import FaceTable
 from fairgaze.io.files import is_video
 from fairgaze.io.pictures import read_picture
+from fairgaze.io.tables.text import os_name
 from fairgaze.pages.page import picture_uri
 from fairgaze.scoring.stages import CAUSES, PUPIL
 
@@ -56,7 +57,7 @@ def _crop(table: FaceTable, scored: Scored, row: int, cause: object, error: floa
     title = CAUSES[cause].fault_title if isinstance(cause, str) else "Correct"
     words = (title, "; ".join(said), str(table.rows["image"].iloc[row]))
 
-    picture = _picture(table.paths.iloc[row], int(np.nan_to_num(label.frame[0])))
+    picture = _picture(os_name(table.paths.iloc[row]), int(np.nan_to_num(label.frame[0])))
     if picture is None:
         return Crop("", [], [], *words)
     part = "eye_centers" if cause == "eye_center" else "pupils"

@@ -7,6 +7,7 @@ import pandas as pd
 
 from fairgaze.core.errors import InputError
 from fairgaze.io.tables.table import FaceTable
+from fairgaze.io.tables.text import os_name
 
 POINTS = ("face", "left_pupil", "right_pupil", "left_eye", "right_eye")
 UPSIDE_DOWN_SHARE = 0.05  # of the labels; more faces with the left eye on the right are not head stands
@@ -32,7 +33,7 @@ def check_notes(table: FaceTable) -> None:
     odd = np.flatnonzero(~images.str.contains(r"\.\w{2,5}$"))
     if len(odd) < len(images) / 2:
         for row in odd:
-            if not os.path.exists(table.paths.iloc[row]):  # noqa: PTH110
+            if not os.path.exists(os_name(table.paths.iloc[row])):  # noqa: PTH110
                 raise table.fault(row, f"{images.iloc[row]!r} is not a picture's name; delete notes and totals")
 
 
@@ -69,7 +70,7 @@ def check_inside_pictures(table: FaceTable) -> None:
     sizes = np.full((len(paths), 2), np.nan)
     for code in np.linspace(0, len(paths) - 1, min(len(paths), MOST_PICTURES)).round().astype(int):
         try:
-            sizes[code] = picture_size(paths[code])
+            sizes[code] = picture_size(os_name(paths[code]))
         except InputError:
             continue
     checked = np.flatnonzero(~np.isnan(sizes[:, 0])[codes])

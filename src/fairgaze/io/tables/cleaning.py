@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
+from fairgaze.io.tables.file_names import HEADER_REPEATS, image_names
 from fairgaze.io.tables.spelling import BLANKS, CHOICES, NUMBER_COLUMNS, choice, column_name
 from fairgaze.io.tables.table import FaceTable
 
@@ -29,7 +30,9 @@ def _named_columns(table: FaceTable) -> pd.DataFrame:
         name = column_name(header)
         if name in columns:
             raise InputError(f"{table.name}: two columns are named {name!r}; rename or delete one")
-        if name in NUMBER_COLUMNS and cells.dtype.kind in "iuf":
+        if name == "image":
+            columns[name] = image_names(cells, table.folder)
+        elif name in NUMBER_COLUMNS and cells.dtype.kind in "iuf":
             columns[name] = cells.astype(float)
         elif (text := _as_text(cells)).any() or name:
             columns[name or f"column {position}"] = text
@@ -53,7 +56,7 @@ def _without_blank_rows(table: FaceTable) -> FaceTable:
     cells = table.rows.iloc[unnamed]
     if (filled := (cells.notna() & (cells != "")).any(axis=1).to_numpy()).any():
         raise table.fault(unnamed[filled.argmax()], "the image cell is empty; every row names its picture")
-    kept = ~images.isin(["", "image", "Image", "IMAGE"]).to_numpy()
+    kept = ~images.isin(["", *HEADER_REPEATS]).to_numpy()
     if not kept.any():
         raise InputError(f"{table.name}: the table has no rows")
     return (
@@ -83,7 +86,7 @@ def _column(table: FaceTable, name: str) -> pd.Series:
     if name in CHOICES:
         return _choices(table, name)
     if name == "image":
-        return cells.str.replace("\\", "/")
+        return cells
     if name in ("subject", "error"):
         return cells.mask(cells == "")
     return _attribute(cells)

@@ -56,10 +56,10 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    return _as_utf8(path).decode("utf-8-sig")
+    return read_utf8(path).decode("utf-8-sig")
 
 
-def _as_utf8(path: Path) -> bytes:
+def read_utf8(path: Path) -> bytes:
     """The file's text, also if it is Excel's "Unicode text" or its "CSV" from Western Europe or the Americas.
 
     Other code pages are not guessed: in a table's few words, detectors take Niño for Polish or Thai.
@@ -104,7 +104,7 @@ def _no_header(path: Path, rows: Iterable[list[str]]) -> InputError:
 
 
 def _delimited(path: Path) -> FaceTable:
-    data = _as_utf8(path)
+    data = read_utf8(path)
     head = [line[:100_000] for line in islice(_lines(data), HEADER_WITHIN)]
     candidates = [
         (separator, number, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
@@ -220,7 +220,7 @@ def _json_lines(path: Path) -> FaceTable:
         return found
 
     blocks, lines = [pd.DataFrame()], []
-    with _lines(_as_utf8(path)) as file:
+    with _lines(read_utf8(path)) as file:
         numbered = ((number, line) for number, line in enumerate(file, 1) if not line.isspace())
         while block := list(islice(numbered, _BLOCK_ROWS)):
             blocks.append(pd.DataFrame([record(*each) for each in block]).dropna(axis=1, how="all"))

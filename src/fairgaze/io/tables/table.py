@@ -11,6 +11,7 @@ import pandas as pd
 
 from fairgaze.core.errors import InputError
 from fairgaze.core.faces import Faces, first_known, state_of_both
+from fairgaze.io.tables.text import os_name, valid_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,10 @@ class FaceTable:
 
     @cached_property
     def paths(self) -> pd.Series:
-        """Each row's picture as an absolute path, with linked folders resolved. The file need not exist."""
+        """Each row's picture as an absolute path, with linked folders resolved. The file need not exist.
+
+        Open it by its `os_name`.
+        """
         images = _moved_from_windows(self.rows["image"], self.folder)
         codes, folders = pd.factorize(images.str.replace(r"[^/]+$", "", regex=True))
 
@@ -54,7 +58,9 @@ class FaceTable:
             return os.path.realpath(path) if name in (".", "..") or os.path.islink(path) else path
 
         home = str(self.folder)
-        resolved = pd.Series([real(os.path.join(home, folder)) for folder in folders.tolist()], dtype="str")
+        resolved = pd.Series(
+            [valid_text(real(os.path.join(home, os_name(each)))) for each in folders.tolist()], dtype="str"
+        )
         prefixes = (resolved.str.replace(os.sep, "/").str.rstrip("/") + "/").array
         return pd.Series(prefixes.take(codes), images.index) + images.str.replace(r"(?s)^.*/", "", regex=True)
 

@@ -17,7 +17,7 @@ from pydantic_core import to_json
 
 from fairgaze.core.errors import InputError
 from fairgaze.io.output import result_file, writing
-from fairgaze.io.tables.text import escape_cell
+from fairgaze.io.tables.text import escape_cell, valid_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,8 +30,8 @@ WriteBlock = Callable[[Mapping[str, list]], None]
 STANDARD_OUTPUT = Path("-")
 _BLOCK_ROWS = 50_000
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-# A spreadsheet may split cells at any of these, whichever the file uses.
-_NEEDS_QUOTES = re.compile("[,;\t\r]")
+# A spreadsheet may split cells at any of these, whichever the file uses; a parser may skip a cell's first spaces.
+_NEEDS_QUOTES = re.compile("[,;\t\r]|(^|\0) ")
 
 
 def write_table(frame: "pd.DataFrame", path: str | os.PathLike[str]) -> None:
@@ -111,7 +111,7 @@ def _delimited(file: IO[bytes], types: Types, *, separator: str) -> Iterator[Wri
 
     def add(rows: Iterable[Sequence[object]]) -> None:
         for row in rows:
-            text = "".join([cell for cell in row if type(cell) is str])
+            text = "\0".join([cell for cell in row if type(cell) is str])
             (quoting if _NEEDS_QUOTES.search(text) else plain).writerow(row)
         file.flush()
 
@@ -159,8 +159,7 @@ def _cell(value: object) -> str:
 
 
 def _valid_text(value: object) -> str | None:
-    """Text that can be UTF-8: a file's name may hold bytes that are not."""
-    return None if value is None else str(value).encode(errors="backslashreplace").decode()
+    return None if value is None else valid_text(str(value))
 
 
 def _with_valid_text(block: Mapping[str, list], types: Types) -> list[list]:
