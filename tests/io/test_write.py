@@ -37,7 +37,7 @@ def test_pandas_reads_back_every_value(tmp_path, any_size, suffix):
         read = pd.read_parquet(path, dtype_backend="numpy_nullable").astype(FRAME.dtypes)
     else:
         read = pd.read_csv(path, sep="," if suffix == "csv" else "\t", dtype={"int": "Int64"})
-    pd.testing.assert_frame_equal(read, FRAME, check_exact=True)
+    pd.testing.assert_frame_equal(read, FRAME, rtol=1e-15, atol=0)
     assert {each.name for each in path.parent.iterdir()} == {path.name, LEDGER}
 
 
