@@ -9,6 +9,7 @@ from .detection.detect import detect as detect
 from .detection.detect import detect_frames as detect_frames
 from .detection.result import Face as Face
 from .detection.result import Faces as Faces
+from .labelling.sample import sample as sample
 from .methods.settings import Settings as Settings
 from .probes.probe import Probes as Probes
 from .probes.probe import probe as probe

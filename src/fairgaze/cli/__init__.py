@@ -13,7 +13,9 @@ from fairgaze.cli.audit import audit
 from fairgaze.cli.demo.command import demo
 from fairgaze.cli.detect import detect
 from fairgaze.cli.exits import run_and_exit
+from fairgaze.cli.label import label
 from fairgaze.cli.probe import probe
+from fairgaze.cli.sample import sample
 from fairgaze.cli.tune import tune
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -22,6 +24,8 @@ app.command()(detect)
 app.command()(audit)
 app.command()(tune)
 app.command()(probe)
+app.command()(sample)
+app.command()(label)
 
 
 def _show_version(asked: bool) -> None:

@@ -21,6 +21,7 @@ from fairgaze.pages.words import count
 from fairgaze.scoring.answers import Answers, answer, answer_as_stated, without_decisions
 from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
 from fairgaze.scoring.pictures import SharedPictures, number_pictures, with_frames
+from fairgaze.scoring.sampled import answered
 
 NO_LABEL_NEAR, PICTURE_NOT_LABELLED = "no label near it", "its picture has no labels"
 
@@ -48,8 +49,8 @@ class Matched:
 
 def load_labels(source: TableSource) -> tuple[FaceTable, list[str]]:
     """The labelled faces, and notes on the rows that are none: `detect` writes a row for a picture without a face."""
-    labels = read_labels(source)
-    notes = list(labels.notes)
+    labels, labelling = answered(read_labels(source))
+    notes = [*labels.notes, *((labelling.sentence, *labelling.notes) if labelling else ())]
     if "status" in labels.rows:
         described = [labels.faces.knows(name) for name in FIELDS if name not in ABOUT_THE_ROW]
         keep = labels.faces.found | np.any(described, axis=0)

@@ -1,0 +1,63 @@
+"""From a SOURCE to its file of labels: a new one, or the one that an earlier run left."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairgaze.core.errors import InputError
+from fairgaze.io.face_tables import FaceTable, read_labels
+from fairgaze.io.output import refuse_overwriting
+from fairgaze.labelling.commands import seen_from, with_moved_options
+from fairgaze.labelling.sheet import Sheet
+from fairgaze.labelling.source import Source, lists_videos, media_in, read_source, read_table, warn, with_people
+from fairgaze.scoring.sampled import LABEL_STATUS
+from fairgaze.stats.people import WEIGHT
+
+
+def open_sheet(source: Source, path: Path, people: Any = None, column: Any = None, **how: Any) -> Sheet:
+    """`how` is as for `measure_files`."""
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"{path}: labels are written as CSV; give a name that ends in .csv")
+    if path.exists():
+        _refuse_other_faces(source, path, column)
+        return Sheet.open(path)
+    listing = read_source(source, column, **how)
+    cells = with_people(listing.cells, people)
+    if listing.found is not None:
+        if listing.inputs:
+            warn(f"{listing.inputs[0]} holds a detector's answers. They are no labels, so only the places are copied.")
+        # In a random order they are a sample too, wherever the user stops.
+        cells = cells.iloc[np.random.default_rng(0).permutation(len(cells))].assign(**{WEIGHT: 1})
+    if listing.inputs:
+        cells = with_moved_options(cells, listing.inputs[0].parent, Path.cwd())
+    if not any(Path(image).is_file() for image in cells["image"]):
+        raise InputError(f"the pictures to label are not there, such as {cells['image'].iloc[0]}")
+    sheet = Sheet(path, seen_from(cells, path.parent))
+    sheet.change({})
+    return sheet
+
+
+def _refuse_other_faces(source: Source, path: Path, column: Any) -> None:
+    # Labels that lie beside their pictures must not pass for that folder's own table.
+    is_beside = isinstance(source, str | Path) and Path(source).resolve() == path.resolve().parent
+    files = media_in([str(source)] if is_beside else source)
+    table = read_labels(pd.DataFrame({"image": files})) if files else read_table(source, column)
+    refuse_overwriting([path], table.sources)
+    begun = read_labels(path)
+    if LABEL_STATUS not in begun.rows:
+        raise InputError(f"{path}: this file is not from `fairgaze label`; choose another name for the labels")
+    if files or lists_videos(table.rows) or table.faces.knows("status").any():
+        # A file that cannot be read has no row.
+        is_same = bool(begun.paths.isin(table.paths).all())
+        if is_same and (new := ~table.paths.isin(begun.paths)).any():
+            warn(f"{path} has no row for {new.sum():,} of the source's, such as {table.paths[new].iloc[0]}.")
+    else:
+        is_same = _faces(table) == _faces(begun)
+    if not is_same:
+        raise InputError(f"{path}: these labels are of other faces than the source's; choose another name")
+
+
+def _faces(table: FaceTable) -> list[tuple[str, float]]:
+    return sorted(zip(table.paths, np.nan_to_num(table.faces.frame), strict=True))

@@ -1,0 +1,168 @@
+"""The pool to draw from: every face of the source, with the audited detector's answer and a second opinion."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairgaze.core.errors import InputError
+from fairgaze.core.faces import Faces
+from fairgaze.core.schema import NO_FACE
+from fairgaze.io.face_tables import FaceTable, TableSource, read_labels, read_predictions
+from fairgaze.labelling.kinds import Opinion
+from fairgaze.labelling.source import (
+    PICTURE,
+    Listing,
+    Source,
+    attributes_of,
+    detectors_listing,
+    measure,
+    measured_listing,
+    own_cells,
+    places,
+    read_source,
+    read_table,
+    shared_by_picture,
+    warn,
+    with_people,
+)
+from fairgaze.methods.registry import MethodSpec
+from fairgaze.methods.settings import SettingsSource, default_settings, resolve_settings
+from fairgaze.pages.words import count
+from fairgaze.scoring.answers import answer_as_stated
+from fairgaze.scoring.lining_up import match_predictions, measure_labelled
+from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
+from fairgaze.scoring.pictures import number_pictures, with_frames
+from fairgaze.scoring.sampled import is_labelled
+from fairgaze.stats.people import WEIGHT
+
+_PICTURES_TRIED = 20
+
+
+@dataclass(frozen=True)
+class Pool:
+    cells: pd.DataFrame
+    table: FaceTable  # the same rows, as an audit reads them
+    audited: Opinion
+    second: Opinion | None
+    inputs: tuple[Path, ...]
+
+
+def gather(
+    source: Source,
+    predictions: TableSource | None,
+    method: MethodSpec | None,
+    settings: SettingsSource,
+    people: TableSource | None,
+    columns: Any,
+    **how: Any,
+) -> Pool:
+    """With neither predictions nor a method, `default` is audited. `how` is as for `measure_files`."""
+    if predictions is not None and method is not None:
+        raise InputError("a sample is drawn for one detector: give predictions or a method, not both")
+    method = "default" if predictions is None and method is None else method
+    deciding, usual = resolve_settings(method, settings), default_settings("default")
+    listing = _listing(source, predictions, columns, how)
+    if WEIGHT in listing.cells:
+        raise InputError(f"the source has a column {WEIGHT}, so it is a sample already; draw from all the faces")
+    if listing.found is not None and method != "default":
+        if method is not None:
+            predictions = measure(listing.cells["image"].unique().tolist(), method, deciding, **how)
+        listing = _with_faces_of(listing, predictions)
+    cells = with_people(listing.cells, people)
+    table = replace(read_labels(cells), name=_name(source))
+    if labelled := is_labelled(table.faces).sum():
+        warn(
+            f"{table.name} has labels for {count(labelled, 'face')} already, and they are kept. If they are a "
+            "detector's answers, give the table as the predictions too."
+        )
+
+    second = None
+    if listing.found is not None:
+        second = Opinion(answer_as_stated(listing.found, usual), usual)
+    elif _has_pictures(table.paths):
+        second = Opinion(measure_labelled(table, "default", [usual], **how).answers(usual, given=False), usual)
+    elif method is not None:
+        raise InputError(f"{table.name}: its pictures are not there, such as {table.paths.iloc[0]}")
+    else:
+        warn("The pictures are not here, so there is no second opinion. The sample is valid, but saves fewer labels.")
+    if method == "default" and second is not None:
+        return Pool(cells, table, second, None, listing.inputs)
+
+    if predictions is not None:
+        matched = match_predictions(table, predictions)
+    else:
+        assert method is not None
+        matched = measure_labelled(table, method, [deciding], **how)
+    for note in matched.notes if listing.found is not None else ():
+        warn(note)
+    audited = Opinion(matched.answers(deciding, given=settings is not None), deciding)
+    is_itself = _is_same(source, predictions) and not _has_pictures(table.paths)
+    return Pool(cells, table, audited, None if is_itself else second, (*listing.inputs, *matched.sources))
+
+
+def _listing(source: Source, predictions: TableSource | None, columns: Any, how: dict[str, Any]) -> Listing:
+    if not _is_same(source, predictions):
+        return read_source(source, columns, **how)
+    table = read_table(source, columns)
+    cells = own_cells(table, source)
+    if _has_pictures(table.paths):
+        return replace(measured_listing(cells["image"].unique().tolist(), **how), inputs=table.sources)
+    return detectors_listing(cells, table.sources)
+
+
+def _with_faces_of(listing: Listing, predictions: Any) -> Listing:
+    """Add the faces that only the predictions have, and the predictions' own columns about the people."""
+    assert listing.found is not None
+    cells, found, ours, theirs = listing.cells, listing.found, read_labels(listing.cells), read_predictions(predictions)
+    rows = theirs.faces
+    try:
+        pictures = number_pictures(ours.paths, theirs.paths)
+        frames = with_frames(pictures, found.frame, np.where(rows.found, rows.frame, np.nan_to_num(rows.frame)))
+        matches = match_faces(ours.faces, frames[0], rows, np.where(rows.found, frames[1], UNMATCHED))
+    except UnmatchableError as error:
+        raise InputError(f"{cells['image'].iloc[error.row]}: {error}") from None
+    where = places(rows)
+    spare = rows.found & (frames[1] != UNMATCHED) & where["face_x"].notna().to_numpy()
+    spare[matches[matches != UNMATCHED]] = False
+    if min(spare.sum(), (found.found & (matches == UNMATCHED)).sum()) > found.found.sum() / 2:
+        raise InputError(
+            f"{theirs.name}: most of its faces are not where the pictures have them; "
+            "it must give pixels of the upright, unscaled picture"
+        )
+
+    beside = np.unique(frames[0], return_index=True)[1][frames[1][spare]]  # a row of the same picture or frame
+    added = cells.iloc[beside].filter(PICTURE).reset_index(drop=True)
+    added = added.join(shared_by_picture(cells, pictures.labels).loc[pictures.labels[beside]].reset_index(drop=True))
+    cells = pd.concat([cells, added], ignore_index=True) if len(added) else cells
+    found = Faces.concatenate([found, Faces(status=np.full(len(added), NO_FACE))])
+    matches, pictures_of_rows = (
+        np.append(matches, np.flatnonzero(spare)),
+        np.append(pictures.labels, pictures.labels[beside]),
+    )
+
+    only_theirs = np.flatnonzero(~found.found & (matches != UNMATCHED))
+    where = where.iloc[matches[only_theirs]].set_axis(only_theirs).dropna(axis="columns", how="all")
+    cells = cells.assign(**{str(name): values.combine_first(cells.get(name, values)) for name, values in where.items()})
+    if new := [name for name in attributes_of(theirs.rows) if name not in ours.rows]:
+        shared = shared_by_picture(theirs.rows[new], pictures.predictions).reindex(pictures_of_rows)
+        own = theirs.rows[new].reindex(matches).reset_index(drop=True)
+        cells = cells.join(own.fillna(shared.reset_index(drop=True)))
+    return Listing(cells, found, listing.inputs)
+
+
+def _is_same(source: Source, predictions: TableSource | None) -> bool:
+    if isinstance(source, str | os.PathLike) and isinstance(predictions, str | os.PathLike):
+        return Path(source).is_file() and Path(source).resolve() == Path(predictions).resolve()
+    return source is predictions
+
+
+def _has_pictures(paths: pd.Series) -> bool:
+    return any(Path(path).is_file() for path in paths.iloc[:: len(paths) // _PICTURES_TRIED + 1])
+
+
+def _name(source: Source) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the source"
