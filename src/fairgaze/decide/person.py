@@ -100,6 +100,7 @@ class Person:
     def summary(self, image: str, face: int, *, sees_lids: bool) -> Summary:
         seconds, events = self._seconds, self._events
         measured = seconds["measured"] if sees_lids else 0.0
+        span = seconds["seen"] + seconds["lost"]
         blinks = sum(events[kind] for kind in BLINKS)
         has_direction = self._looking.seen == self._looking.seen
         return Summary(
@@ -109,7 +110,7 @@ class Person:
             last_seen=self.last_seen,
             seconds_seen=round(seconds["seen"], 6),
             seconds_absent=round(seconds["absent"], 6),
-            unmeasured_share=1 - _ratio(measured, seconds["seen"] + seconds["lost"]),
+            unmeasured_share=_ratio(span - measured, span) if measured else 1.0,
             blinks=blinks if measured else None,
             blinks_per_minute=_ratio(60 * blinks, measured),
             mean_blink_seconds=_ratio(sum(seconds[kind] for kind in BLINKS), blinks),
