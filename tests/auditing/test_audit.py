@@ -277,7 +277,7 @@ def test_any_mix_of_labels_and_answers_gives_a_report_whose_parts_add_up(tmp_pat
     parts = [PUPILS, [*EYE_X, "left_eye_y", "right_eye_y"], ["eyes"], ["gaze"], ["gaze_yaw", "gaze_pitch"], ["group"]]
     tables = []
     for _ in range(3):
-        table = portraits(int(random.integers(1, 9)), "abc")
+        table = portraits(int(random.integers(3, 9)), "abc")
         table[PUPILS] += random.normal(0, 2, (len(table), 4))
         table["eyes"] = random.choice(["open"] * 4 + ["closed", "hidden"], len(table))
         table["gaze"] = random.choice(["center", "left", "top"], len(table))

@@ -155,16 +155,16 @@ def test_a_workbook_is_read_as_excel_shows_it(tmp_path):
 
     book.create_sheet("More").append(["image"])
     book.save(tmp_path / "labels.xlsx")
-    with pytest.raises(InputError, match="sheets Labels, More each have an image column"):
+    with pytest.raises(InputError, match="sheets Labels, More each have such a table"):
         read_labels(tmp_path / "labels.xlsx")
 
 
 FAULTS = {
     "line 3: left_pupil_x is 'about 11', which is not a number": CLEAN.replace("7,11", "7,about 11"),
     "line 3: left_pupil_x is 'inf'": CLEAN.replace("7,11", "7,inf"),
-    "line 7: gaze is 'away', which is none of center": "Title\n\n"
-    + CLEAN.replace("\nimg/c", "\n\nimg/c").replace(",right,", ",away,"),
-    "line 5: gaze is 'away'": CLEAN.replace("None", '"two\nlines"').replace(",right,", ",away,"),
+    "line 7: gaze is 'aside', which is none of center": "Title\n\n"
+    + CLEAN.replace("\nimg/c", "\n\nimg/c").replace(",right,", ",aside,"),
+    "line 5: gaze is 'aside'": CLEAN.replace("None", '"two\nlines"').replace(",right,", ",aside,"),
     "line 3: only one of left_pupil_x and left_pupil_y": CLEAN.replace("7,11", "7,"),
     "a column left_pupil_x, but none named left_pupil_y": CLEAN.replace("left_pupil_y", "left_pupil_why"),
     "line 2: 10 cells, but the header has 9": CLEAN.replace("10.5", "10,5").replace("NA", "x"),
@@ -175,7 +175,7 @@ FAULTS = {
     "line 3: the image cell is empty": CLEAN.replace("img/b.jpg", ""),
     "line 6: 'Total' is not a picture's name": CLEAN + "Total,4\n",
     "two columns are named 'gender'": CLEAN.replace("country", "Gender"),
-    "needs a column named image; its columns seem to be file, subject": CLEAN.replace("image", "file"),
+    "image=THEIRS; its columns seem to be bild, subject": CLEAN.replace("image", "bild"),
     "has no rows": HEADER,
     "it is empty": "",
     "encoding is unknown": "image,group\na.jpg,женщина\n".encode("cp1251"),

@@ -51,3 +51,18 @@ def test_each_frame_is_a_picture_and_a_still_is_frame_zero():
 def test_a_video_needs_frames_on_both_sides(ours, theirs, side):
     with pytest.raises(UnmatchableError, match=f"its {side} need a `frame`"):
         with_frames(numbered("/v.mp4", "/v.mp4"), np.array([ours], float), np.array([theirs], float))
+
+
+@pytest.mark.parametrize("folder", ["/d", "/elsewhere"])
+@pytest.mark.parametrize("odd", ["b/Zoe\u0308.jpg", "B/ZOË.JPG", "b/Zoë.png", "b/Zoë", "b/Zoë.jpg.json"])
+def test_each_name_is_paired_however_it_is_spelled(odd, folder):
+    found = numbered("/d/a/1.jpg /d/b/Zoë.jpg /d/b/1.jpg", f"{folder}/{odd} {folder}/b/1.jpg {folder}/a/1.jpg")
+    assert found.predictions.tolist() == [1, 2, 0]
+
+
+def test_a_part_that_was_measured_on_another_machine_is_paired_too():
+    assert numbered("/d/a/1.jpg /d/b/2.jpg", "/d/a/1.jpg /mnt/2.jpg").predictions.tolist() == [0, 1]
+
+
+def test_a_picture_that_has_its_own_row_takes_no_namesake():
+    assert numbered("/d/1.jpg /d/2.jpg", "/d/1.png /d/1.jpg").predictions.tolist() == [-1, 0]

@@ -1,11 +1,10 @@
 """`fairgaze.audit`: labels and detectors in, gaps between groups out."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from fairgaze.auditing import provenance
 from fairgaze.auditing.attributes import Attributes
@@ -17,12 +16,14 @@ from fairgaze.auditing.tables.analysis import analyse
 from fairgaze.auditing.tables.face_rows import face_rows
 from fairgaze.core.errors import InputError
 from fairgaze.io.face_tables import FaceTable, TableSource
+from fairgaze.io.people import PeopleSource
+from fairgaze.io.tables.headers import ColumnOption
 from fairgaze.io.tables.text import os_name
 from fairgaze.methods.registry import MethodSpec, method_fingerprint, method_name
 from fairgaze.methods.settings import Settings, SettingsSource, resolve_settings
 from fairgaze.pages.words import listed
 from fairgaze.probes.analysis import probe_section
-from fairgaze.scoring.lining_up import Matched, load_labels, match_predictions, measure_labelled
+from fairgaze.scoring.lining_up import Matched, load_labels, match_predictions, measure_labelled, require_renames_used
 from fairgaze.scoring.protocol import choose_protocol
 from fairgaze.stats.people import sample_of
 from fairgaze.stats.study import Study
@@ -38,6 +39,8 @@ def audit(
     predictions: TableSource | Sequence[TableSource] | Mapping[str, TableSource] | None = None,
     settings: SettingsSource | Sequence[SettingsSource] = None,
     reference: object = None,
+    people: PeopleSource | None = None,
+    column: ColumnOption = None,
     margin: float = MARGIN,
     adjust: str | Sequence[str] = (),
     tolerance: float | None = None,
@@ -83,11 +86,12 @@ def audit(
     resolved = {name: resolve_settings(methods.get(name), own) for name, own in given.items()}
     if angle_tolerance is not None:
         resolved = {name: _with_center_angle(own, angle_tolerance) for name, own in resolved.items()}
-    table, notes = load_labels(labels)
+    table, notes = load_labels(labels, column=column, people=people, attributes=[*_each(by), *_each(adjust)])
     attributes = Attributes(table, _each(by), _each(adjust), reference)
 
     # Predictions first: a fault in one should not wait for the measuring.
     matched = {name: match_predictions(table, source, name) for name, source in tables.items()}
+    require_renames_used(table, matched.values())
     for name, spec in methods.items():
         options: dict[str, Any] = {"workers": workers, "cluster": cluster, "progress": progress}
         matched[name] = measure_labelled(table, spec, [resolved[name]], name=name, **options)
@@ -154,7 +158,7 @@ def _name_detectors(method: Any, predictions: Any) -> tuple[dict[str, MethodSpec
     if isinstance(predictions, Mapping):
         tables = list(predictions.items())
     else:
-        files = [Path("predictions" if isinstance(one, pd.DataFrame) else one) for one in _each(predictions)]
+        files = [Path(one if isinstance(one, str | os.PathLike) else "predictions") for one in _each(predictions)]
         stems = Counter(file.stem for file in files)
         names = [file.stem if stems[file.stem] == 1 else Path(file.parent.name, file.stem).as_posix() for file in files]
         tables = list(zip(names, _each(predictions), strict=True))

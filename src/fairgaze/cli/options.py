@@ -17,6 +17,15 @@ SettingsOption = Annotated[
 ByOption = Annotated[
     list[str], typer.Option("--by", metavar="COLUMN", help="The labels' column to group by. May be repeated.")
 ]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column", metavar="NAME=THEIRS", help="Which of your columns is which: subject=Student. May be repeated."
+    ),
+]
+PeopleOption = Annotated[
+    Path | None, typer.Option("--people", metavar="FILE", help="A roster with each person's id and groups.")
+]
 OutputFolderOption = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, metavar="N", help="Seeds everything that is random.")]
 WorkersOption = Annotated[

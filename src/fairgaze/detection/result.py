@@ -71,6 +71,11 @@ class Faces:
         self._table, self._folder, self._settings, self._live_events = table, folder, settings, live_events
         self._columns: dict[str, np.ndarray] = {}
 
+    @property
+    def folder(self) -> str | None:
+        """What the paths in `image` are relative to; None if they are not paths."""
+        return self._folder
+
     @cached_property
     def _found(self) -> core.Faces:
         found = self._table.found

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -13,42 +14,81 @@ from fairgaze.core.errors import InputError
 from fairgaze.core.schema import ABOUT_THE_ROW, FIELD_OF_COLUMN
 from fairgaze.io.datasets.finding import open_source
 from fairgaze.io.detectors.reading import read_detector_output
-from fairgaze.io.tables.checks import POINTS, check_geometry, check_notes, check_whole_points
+from fairgaze.io.people import PeopleSource, join_people
+from fairgaze.io.tables.checks import POINTS, check_geometry, check_notes, check_weights, check_whole_points
 from fairgaze.io.tables.cleaning import clean
+from fairgaze.io.tables.headers import (
+    ColumnOption,
+    parse_renames,
+    refuse_unread_stages,
+    with_answers_to_questions,
+    with_our_names,
+)
 from fairgaze.io.tables.table import FaceTable as FaceTable
+from fairgaze.io.tables.table import Renames
 
-TableSource = str | os.PathLike[str] | pd.DataFrame
+
+@runtime_checkable
+class Detected(Protocol):
+    """What `fairgaze.detect` returns."""
+
+    @property
+    def folder(self) -> str | None: ...
+    def to_pandas(self) -> pd.DataFrame: ...
+
+
+TableSource = str | os.PathLike[str] | pd.DataFrame | Detected
 
 _ANSWERS = tuple(column for column, name in FIELD_OF_COLUMN.items() if name not in ABOUT_THE_ROW)
+_OF_OPEN_EYES = ("gaze", "offset", "eye_contact", "looked_away")  # empty for a found face's shut eyes too
 
 
-def read_labels(source: TableSource) -> FaceTable:
-    return _checked(_read(source, "the labels"), predictions=False)
+def read_labels(source: TableSource, *, column: ColumnOption = None, people: PeopleSource | None = None) -> FaceTable:
+    """A table of people's faces. `column` says which of its columns is which, and `people` is a roster to join."""
+    table = with_answers_to_questions(_read(source, "the labels", parse_renames(column)), predictions=False)
+    if people is not None:
+        table = join_people(table, people)
+    check_weights(table)
+    return _checked(table, predictions=False)
 
 
-def read_predictions(source: TableSource, labelled_paths: Iterable[str] = ()) -> FaceTable:
+def read_predictions(source: TableSource, labelled_paths: Iterable[str] = (), renames: Renames = ()) -> FaceTable:
     """Any detector's face table. Where it gives no status, a row with no answer at all is no_face.
 
     `labelled_paths` are the pictures for the detectors whose own output names none.
     """
     own_form = isinstance(source, str | os.PathLike) and read_detector_output(Path(source), labelled_paths)
-    table = clean(own_form) if own_form else _read(source, "the predictions")
+    table = clean(own_form) if own_form else _read(source, "the predictions", renames)
+    table = with_answers_to_questions(table, predictions=True)
+    refuse_unread_stages(table)
     rows = table.rows
     answers = [name for name in _ANSWERS if name in rows]
+    if not answers and "status" not in rows:
+        raise InputError(
+            f"{table.name}: none of its columns ({', '.join(rows.columns)}) is an answer that we know. Say which is "
+            "which with --column NAME=THEIRS, where NAME is face_detected, eyes, eyes_closed, gaze, looked_away or "
+            "another column of the face table"
+        )
     found = rows[answers].notna().any(axis=1).to_numpy()
-    if all(name.startswith("gaze") for name in answers):  # a gaze is empty for a found face's shut eyes too
+    if answers and all(name.startswith(_OF_OPEN_EYES) for name in answers):
         found = np.ones(len(rows), bool)
     implied = pd.Series(pd.array(["no_face", "ok"], "str").take(found.astype(int)))
     rows = rows.assign(status=rows["status"].fillna(implied) if "status" in rows else implied)
     return _checked(replace(table, rows=rows), predictions=True)
 
 
-def _read(source: TableSource, role: str) -> FaceTable:
+def _read(source: TableSource, role: str, renames: Renames) -> FaceTable:
+    if isinstance(source, str | os.PathLike):
+        table = open_source(Path(source), renames)
+        # A published data set's reader knows its columns, but not who is who.
+        return table if table.renames == renames else with_our_names(table, renames, ["image"])
     if isinstance(source, pd.DataFrame):
-        return clean(FaceTable(source, role, Path.cwd(), np.arange(1, len(source) + 1), unit="row"))
-    if not isinstance(source, str | os.PathLike):
+        rows, folder = source, Path.cwd()
+    elif isinstance(source, Detected):
+        rows, folder = source.to_pandas(), Path(source.folder or ".").absolute()
+    else:
         raise InputError(f"{role} must be a path or a DataFrame, not {type(source).__name__}")
-    return open_source(Path(source))
+    return clean(FaceTable(rows, role, folder, np.arange(1, len(rows) + 1), unit="row"), renames)
 
 
 def _checked(table: FaceTable, *, predictions: bool) -> FaceTable:

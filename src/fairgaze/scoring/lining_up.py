@@ -1,7 +1,7 @@
 """A detector's faces, measured here or read from its table, lined up with the labels. For audit and tune."""
 
 import filecmp
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +14,9 @@ from fairgaze.core.geometry import locate
 from fairgaze.core.schema import ABOUT_THE_ROW, FIELDS, NO_FACE, UNREADABLE
 from fairgaze.core.settings import Settings
 from fairgaze.io.face_tables import FaceTable, TableSource, read_labels, read_predictions
+from fairgaze.io.people import PeopleSource
 from fairgaze.io.tables.checks import check_inside_pictures
+from fairgaze.io.tables.headers import ColumnOption, refuse_unread_stages, require_used
 from fairgaze.io.tables.text import os_name, valid_text
 from fairgaze.methods.registry import MethodSpec, method_name
 from fairgaze.pages.words import count
@@ -23,6 +25,7 @@ from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
 from fairgaze.scoring.pictures import SharedPictures, number_pictures, with_frames
 from fairgaze.scoring.sampled import answered
 
+_FEWEST_MATCHES = 0.15  # of the labels
 NO_LABEL_NEAR, PICTURE_NOT_LABELLED = "no label near it", "its picture has no labels"
 
 
@@ -35,6 +38,7 @@ class Matched:
     notes: list[str]
     sources: tuple[Path, ...] = ()
     is_table: bool = False  # another program's predictions, and not a method that was run here
+    renames_used: frozenset[tuple[str, str]] = frozenset()
 
     def to_decide(self, settings: Settings) -> Faces:
         """The faces as settings that the user gave are to decide them: they overrule a table, but not a method."""
@@ -47,9 +51,21 @@ class Matched:
         return answer(self.to_decide(settings), settings)
 
 
-def load_labels(source: TableSource) -> tuple[FaceTable, list[str]]:
-    """The labelled faces, and notes on the rows that are none: `detect` writes a row for a picture without a face."""
-    labels, labelling = answered(read_labels(source))
+def load_labels(
+    source: TableSource,
+    *,
+    column: ColumnOption = None,
+    people: PeopleSource | None = None,
+    attributes: Sequence[str] = (),
+) -> tuple[FaceTable, list[str]]:
+    """The labelled faces, and notes on the rows that are none: `detect` writes a row for a picture without a face.
+
+    `attributes` are what the caller groups by, which may then hold any words.
+    """
+    labels = read_labels(source, column=column, people=people)
+    refuse_unread_stages(labels, attributes)
+    labels, labelling = answered(labels)
+    labels = replace(labels, labelling=labelling.sentence) if labelling else labels
     notes = [*labels.notes, *((labelling.sentence, *labelling.notes) if labelling else ())]
     if "status" in labels.rows:
         described = [labels.faces.knows(name) for name in FIELDS if name not in ABOUT_THE_ROW]
@@ -59,7 +75,7 @@ def load_labels(source: TableSource) -> tuple[FaceTable, list[str]]:
                 f"Left out: {count((~keep).sum(), 'row')} of the labels with the status no_face or unreadable and no "
                 f"face described (first: {labels.place(keep.argmin())}). Clear the status to count one as a face."
             )
-            labels = replace(labels, rows=labels.rows[keep].reset_index(drop=True), lines=labels.lines[keep])
+            labels = labels.take(keep)
     if labels.rows.empty:
         raise InputError(f"{labels.name}: there is no labelled face")
     return labels, notes
@@ -104,7 +120,7 @@ def measure_labelled(
 
 def match_predictions(labels: FaceTable, source: TableSource, name: str = "predictions") -> Matched:
     """Line up another program's face table with the labels. No picture is needed."""
-    predictions = read_predictions(source, labels.paths)
+    predictions = read_predictions(source, labels.paths, labels.renames)
     try:
         pictures = number_pictures(labels.paths, predictions.paths)
     except UnmatchableError as error:
@@ -115,19 +131,47 @@ def match_predictions(labels: FaceTable, source: TableSource, name: str = "predi
             f"{predictions.name}: none of its pictures ({theirs}) is among those of {labels.name} "
             f"(such as {labels.rows['image'].iloc[0]!r})"
         )
-    if pictures.how:
-        _refuse_namesakes(labels, predictions, pictures)
+    if pictures.moved is not None:
+        _refuse_namesakes(labels, predictions, pictures, pictures.moved)
     matched = _line_up(name, labels, predictions.faces, pictures, predictions)
     if not matched.faces.found.all() and (matched.unmatched["reason"] == NO_LABEL_NEAR).sum() > len(labels.rows) / 4:
         check_inside_pictures(labels)  # if the pictures are here, they may name the cause
+    _refuse_few_matches(labels, predictions, pictures, matched)
     if pictures.how:
         matched.notes.append(f"{name}: its pictures were paired with the labels' {pictures.how}.")
-    return replace(matched, sources=predictions.sources, is_table=True)
+    return replace(matched, sources=predictions.sources, is_table=True, renames_used=predictions.renames_used)
 
 
-def _refuse_namesakes(labels: FaceTable, predictions: FaceTable, pictures: SharedPictures) -> None:
+def require_renames_used(labels: FaceTable, detectors: Iterable[Matched] = ()) -> None:
+    """Refuse a `--column` whose header is in none of the tables."""
+    require_used(labels, [pair for matched in detectors for pair in matched.renames_used])
+
+
+def _refuse_few_matches(labels: FaceTable, predictions: FaceTable, pictures: SharedPictures, matched: Matched) -> None:
+    """A detector that says it saw no face has missed it. One whose rows are elsewhere was probably misread."""
+    found = matched.faces.found
+    if found.mean() >= _FEWEST_MATCHES:
+        return
+    has_row, has_face = (
+        np.isin(pictures.labels, pictures.predictions[rows]) for rows in (..., predictions.faces.found)
+    )
+    if has_row.mean() < 0.5:
+        cause = (
+            f"it has no row for most pictures, such as {labels.rows['image'].iloc[has_row.argmin()]!r}. If it saw no "
+            "face there, give each a row with the status no_face"
+        )
+    elif has_face.sum() > 2 * found.sum():
+        cause = (
+            "its faces lie elsewhere in the pictures, or in other frames. Both must give pixels of the same, upright, "
+            "unscaled picture, and count frames from 0"
+        )
+    else:
+        return
+    raise InputError(f"{predictions.name}: only {found.sum():,} of {count(len(found), 'label')} match, as {cause}")
+
+
+def _refuse_namesakes(labels: FaceTable, predictions: FaceTable, pictures: SharedPictures, row: int) -> None:
     """Another folder may hold copies of the labelled pictures, or other pictures under the same names."""
-    row = (pictures.predictions != UNMATCHED).argmax()
     ours, theirs = (
         labels.paths.iloc[(pictures.labels == pictures.predictions[row]).argmax()],
         predictions.paths.iloc[row],
@@ -168,7 +212,8 @@ def _line_up(name: str, labels: FaceTable, rows: Faces, pictures: SharedPictures
         }
     )
 
-    notes = _notes_on_unmatched(name, unmatched, found)
+    is_sample = "sample_weight" in labels.rows  # then most detections have no label
+    notes = [] if is_sample else _notes_on_unmatched(name, unmatched, found)
     unread = np.isin(pictures.labels, pictures.predictions[failed]) & ~found
     if (absent := ~np.isin(label_pictures, row_pictures) & ~unread).any():
         first, what = absent.argmax(), "frame" if "frame" in labels.rows else "picture"

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from fairgaze.io.tables.spelling import FILE_SUFFIX
 from fairgaze.scoring.matching import UNMATCHED, UnmatchableError
 
 _SAMPLE = 200
@@ -18,27 +19,30 @@ class SharedPictures(NamedTuple):
     labels: np.ndarray
     predictions: np.ndarray
     how: str  # what the user should know about the way they were paired; empty if the paths were equal
+    moved: int | None = None  # a prediction that was paired with a picture in another folder
 
 
 def number_pictures(label_paths: pd.Series, predicted_paths: pd.Series) -> SharedPictures:
-    """Pair absolute paths: as they are, else as one moved tree of folders, else by file name where that is unique."""
+    """Pair absolute paths one by one: as they are or as one moved tree, then however spelled, then by file name."""
     label_codes, labelled = pd.factorize(label_paths)
     positions = _positions(predicted_paths, labelled)
-    if (positions != UNMATCHED).any():
+    if np.bincount(positions + 1, minlength=len(labelled) + 1)[1:].all():
         return SharedPictures(label_codes, positions, "")
 
-    predicted_codes, predicted = pd.factorize(predicted_paths)
-    labelled, predicted = (paths.str.replace("\\", "/") for paths in (labelled, predicted))
-    if roots := _moved_roots(labelled, predicted, label_codes):
-        ours, theirs = roots
-        inside = predicted.where(predicted.str.startswith(theirs))
-        positions = _positions(ours + inside.str.removeprefix(theirs), labelled)
-        return SharedPictures(label_codes, positions[predicted_codes], "by their paths below another folder")
+    label_codes, labelled = _composed(label_codes, labelled)
+    predicted_codes, predicted = _composed(*pd.factorize(predicted_paths))
+    positions, ways = _by_spelling(labelled, predicted, label_codes), []
+    is_here = positions != UNMATCHED
+    if not is_here.any() and (moved := _moved(labelled, predicted, label_codes)) is not None:
+        positions, ways = _by_spelling(labelled, moved, label_codes), ["by their paths below another folder"]
+    before = (positions != UNMATCHED).sum()
     for key in (_names, _stems):
-        positions = _by_unique_key(labelled, predicted, key, label_codes)
-        if (positions != UNMATCHED).any():
-            break
-    return SharedPictures(label_codes, positions[predicted_codes], "by file name, as their folders differ")
+        _pair_the_rest(positions, labelled, predicted, key, label_codes, "pass" if before else "refuse")
+    if (positions != UNMATCHED).sum() > before:
+        ways.append("by file name, as their folders differ")
+    elsewhere = ((positions != UNMATCHED) & ~is_here)[predicted_codes]
+    first = int(elsewhere.argmax()) if elsewhere.any() else None
+    return SharedPictures(label_codes, positions[predicted_codes], " and ".join(ways), first)
 
 
 def with_frames(
@@ -71,8 +75,42 @@ def _names(paths: pd.Index) -> pd.Index:
     return paths.str.replace(r"^.*/", "", regex=True)
 
 
+def _composed(codes: np.ndarray, paths: pd.Index) -> tuple[np.ndarray, pd.Index]:
+    """macOS writes an accent as a character of its own."""
+    paths = paths.str.replace("\\", "/")
+    again, paths = pd.factorize(paths.str.normalize("NFC"))
+    return again[codes], paths
+
+
+def _folded(paths: pd.Index) -> pd.Index:
+    return paths.str.lower()
+
+
+def _spelled_anyhow(paths: pd.Index) -> pd.Index:
+    return _folded(paths).str.replace(f"({FILE_SUFFIX})+$", "", regex=True)
+
+
 def _stems(paths: pd.Index) -> pd.Index:
-    return _names(paths).str.replace(r"\.[A-Za-z][A-Za-z0-9]*$", "", regex=True).str.lower()
+    return _names(_spelled_anyhow(paths))
+
+
+def _by_spelling(labelled: pd.Index, predicted: pd.Index, label_codes: np.ndarray) -> np.ndarray:
+    positions = _positions(predicted, labelled)
+    for key in (_folded, _spelled_anyhow):
+        _pair_the_rest(positions, labelled, predicted, key, label_codes, "refuse")
+    return positions
+
+
+def _moved(labelled: pd.Index, predicted: pd.Index, label_codes: np.ndarray) -> pd.Index | None:
+    """The predictions' paths below the labels' folder, if they are one tree of folders that was moved."""
+    for key in (pd.Index.copy, _spelled_anyhow):
+        if roots := _moved_roots(key(labelled), key(predicted), label_codes):
+            ours, theirs = (root.count("/") for root in roots)
+            example = labelled[key(labelled).str.startswith(roots[0])][0]
+            home = "/".join([*example.split("/")[:ours], ""])
+            below = predicted.str.replace(f"^([^/]*/){{{theirs}}}", "", regex=True)
+            return predicted.where(~key(predicted).str.startswith(roots[1]), home + below)
+    return None
 
 
 def _moved_roots(labelled: pd.Index, predicted: pd.Index, label_codes: np.ndarray) -> tuple[str, str] | None:
@@ -108,19 +146,35 @@ def _with_folder(paths: pd.Series) -> pd.Series:
     return paths.str.replace(r"^.*/([^/]*/[^/]*)$", r"\1", regex=True)
 
 
-def _by_unique_key(
-    labelled: pd.Index, predicted: pd.Index, key: Callable[[pd.Index], pd.Index], label_codes: np.ndarray
-) -> np.ndarray:
+def _pair_the_rest(
+    positions: np.ndarray,
+    labelled: pd.Index,
+    predicted: pd.Index,
+    key: Callable[[pd.Index], pd.Index],
+    label_codes: np.ndarray,
+    doubt: Literal["refuse", "pass"],
+) -> None:
+    """Pair the pictures that are still alone by this key.
+
+    To `pass`, a key must be unique among all pictures, and only folders of which nothing is paired yet take part.
+    """
+    ours_alone, theirs_alone = ~np.isin(np.arange(len(labelled)), positions), positions == UNMATCHED
+    if not (ours_alone.any() and theirs_alone.any()):
+        return
+    if doubt == "pass":
+        folders = labelled.str.replace(r"[^/]*$", "", regex=True)
+        ours_alone &= ~folders.isin(folders[~ours_alone])
     codes, keys = pd.factorize(key(labelled))
-    positions = _positions(key(predicted), keys)
-    namesakes = np.bincount(positions[positions != UNMATCHED], minlength=len(keys))
-    ambiguous = (namesakes * np.bincount(codes) > 1)[codes]
-    if ambiguous.any():
+    theirs = _positions(key(predicted), keys)
+    rivals = (codes[ours_alone], theirs[theirs_alone]) if doubt == "refuse" else (codes, theirs)
+    ours_with_key, theirs_with_key = (np.bincount(own + 1, minlength=len(keys) + 1)[1:] for own in rivals)
+    pairs = (ours_with_key * theirs_with_key)[codes] * ours_alone
+    if doubt == "refuse" and (pairs > 1).any():
         raise UnmatchableError(
-            int(ambiguous[label_codes].argmax()),
-            "the predictions name other folders, and several pictures have this file name; "
-            "write the predictions' paths relative to their own file",
+            int((pairs > 1)[label_codes].argmax()),
+            "the predictions name other folders or spell it otherwise, and several pictures have this file name; "
+            "write the predictions' paths as they are, relative to their own file",
         )
     picture_of_key = np.full(len(keys) + 1, UNMATCHED)
-    picture_of_key[codes] = np.arange(len(codes))
-    return picture_of_key[positions]
+    picture_of_key[codes[pairs == 1]] = np.flatnonzero(pairs == 1)
+    positions[theirs_alone] = picture_of_key[theirs[theirs_alone]]

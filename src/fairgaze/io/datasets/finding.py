@@ -11,37 +11,37 @@ from fairgaze.io.datasets import celeba, images_of_groups, muct
 from fairgaze.io.datasets.bioid import read_bioid
 from fairgaze.io.datasets.coco import read_coco
 from fairgaze.io.datasets.files import NO_SUBJECTS_NOTE, Download
-from fairgaze.io.tables.cleaning import clean
-from fairgaze.io.tables.formats import read_cells, read_text, reading, table_in
-from fairgaze.io.tables.table import FaceTable
+from fairgaze.io.tables.cleaning import clean, read_face_table
+from fairgaze.io.tables.formats import read_text, reading, table_in
+from fairgaze.io.tables.table import FaceTable, Renames
 
 TABLE_NAMES = [f"labels{suffix}" for suffix in (".csv", ".tsv", ".xlsx", ".parquet", ".jsonl", ".json")]
 ATTRIBUTES = "attributes.csv"
 _DATA_SETS = (celeba.read_celeba, images_of_groups.read_images_of_groups, muct.read_muct, read_bioid)
 
 
-def open_source(path: Path) -> FaceTable:
+def open_source(path: Path, renames: Renames = ()) -> FaceTable:
     """The cleaned table in a table file, a COCO file, a data set's folder, or a file or picture folder of that set."""
     with reading(path):
         is_folder = path.is_dir()
     if path.stem in (*celeba.FORMS, *celeba.FORMS.values()):
         return _celeba_around(path)
     if is_folder:
-        return _in_folder(path)
+        return _in_folder(path, renames)
     if path.name == images_of_groups.LABELS:
         return _data_set(path.parent)
     if path.name in muct.LABELS:
         home = path.absolute().parent
         return _data_set(home.parent if home.name == "muct-landmarks" else home)
-    return _json(path) if path.suffix.lower() == ".json" else clean(read_cells(path))
+    return _json(path, renames) if path.suffix.lower() == ".json" else read_face_table(path, renames)
 
 
-def _in_folder(folder: Path) -> FaceTable:
+def _in_folder(folder: Path, renames: Renames) -> FaceTable:
     tables = [folder / name for name in TABLE_NAMES if (folder / name).is_file()]
     tables = tables or [*folder.glob("result.json"), *sorted(folder.glob("annotations/person_keypoints*.json"))]
     if len(tables) > 1:
         raise InputError(f"{folder}: name one of its tables: {', '.join(str(table) for table in tables)}")
-    return open_source(tables[0]) if tables else _data_set(folder)
+    return open_source(tables[0], renames) if tables else _data_set(folder)
 
 
 def _data_set(folder: Path) -> FaceTable:
@@ -65,14 +65,16 @@ def _celeba_around(path: Path) -> FaceTable:
     raise InputError(f"{path}: CelebA's {celeba.FORMS.get(path.stem, path.stem)}.txt is not in {root} or below it")
 
 
-def _json(path: Path) -> FaceTable:
+def _json(path: Path, renames: Renames) -> FaceTable:
     with reading(path):
         document = json.loads(read_text(path))
     if isinstance(document, dict) and {"images", "annotations", "categories"} <= set(document):
         home = path.absolute().parent
-        return _with_attributes(clean(read_coco(path, document)), home.parent if home.name == "annotations" else home)
+        return _with_attributes(
+            clean(read_coco(path, document), renames), home.parent if home.name == "annotations" else home
+        )
     if isinstance(document, list) and all(isinstance(row, dict) and "annotations" not in row for row in document):
-        return clean(table_in(path, pd.DataFrame(document), unit="record"))
+        return clean(table_in(path, pd.DataFrame(document), unit="record"), renames)
     raise InputError(
         f"{path}: expected COCO keypoints or a list of face-table rows; from a labelling tool, export COCO"
     )
@@ -82,7 +84,7 @@ def _with_attributes(table: FaceTable, folder: Path) -> FaceTable:
     """Join the user's own columns by file name: BioID and Label Studio's export have nothing to group by."""
     if not (folder / ATTRIBUTES).is_file():
         return table
-    added = clean(read_cells(folder / ATTRIBUTES))
+    added = read_face_table(folder / ATTRIBUTES)
     names, added_names = (each.rows["image"].str.replace(r"^.*/", "", regex=True) for each in (table, added))
     if (repeated := added_names.duplicated()).any():
         raise added.fault(repeated.argmax(), "this picture has a row already; give each picture one")

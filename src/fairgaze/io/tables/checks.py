@@ -18,13 +18,17 @@ MOST_PICTURES = 5_000
 
 
 def check_whole_points(table: FaceTable) -> None:
-    for point in (*POINTS, "box"):
-        x, y = f"{point}_x", f"{point}_y"
+    for x, y in (*((f"{point}_x", f"{point}_y") for point in (*POINTS, "box")), ("offset_right", "offset_up")):
         for given, other in ((x, y), (y, x)):
             if given in table.rows and other not in table.rows:
                 raise InputError(f"{table.name}: there is a column {given}, but none named {other}")
         if x in table.rows and (half := table.rows[x].isna() != table.rows[y].isna()).any():
             raise table.fault(half.argmax(), f"only one of {x} and {y} is given; give both or neither")
+
+
+def check_weights(table: FaceTable) -> None:
+    if "sample_weight" in table.rows and (wrong := ~(table.rows["sample_weight"] > 0).to_numpy()).any():
+        raise table.fault(wrong.argmax(), "sample_weight must be above 0: it is how many faces the row stands for")
 
 
 def check_notes(table: FaceTable) -> None:

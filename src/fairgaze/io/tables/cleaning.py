@@ -1,21 +1,42 @@
 """From cells as people write them to the face table's names, numbers and values."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
 from fairgaze.io.tables.file_names import HEADER_REPEATS, image_names
-from fairgaze.io.tables.spelling import BLANKS, CHOICES, NUMBER_COLUMNS, choice, column_name
-from fairgaze.io.tables.table import FaceTable
+from fairgaze.io.tables.headers import read_under_header, with_away_apart, with_our_names
+from fairgaze.io.tables.spelling import (
+    BLANKS,
+    CHOICES,
+    NO_WORDS,
+    NUMBER_COLUMNS,
+    YES_WORDS,
+    choice,
+    column_name,
+    squeezed,
+)
+from fairgaze.io.tables.table import FaceTable, Renames
 
+_NEEDS_IMAGE = "a face table needs a column named image, or --column image=THEIRS"
 _NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
 _THOUSANDS = r"[+-]?[1-9]\d{0,2},\d{3}"
 
 
-def clean(table: FaceTable) -> FaceTable:
+def read_face_table(path: Path, renames: Renames = ()) -> FaceTable:
+    return clean(read_under_header(path, ["image"], renames, _NEEDS_IMAGE), renames)
+
+
+def clean(table: FaceTable, renames: Renames = ()) -> FaceTable:
+    rows = table.rows
+    if "image" in map(column_name, rows.index.names) and "image" not in map(column_name, rows.columns):
+        table = replace(table, rows=rows.reset_index())
+    table = with_our_names(table, renames)
     table = _without_blank_rows(replace(table, rows=_named_columns(table)))
+    table = replace(table, rows=with_away_apart(table.rows))
     _require_one_decimal_mark(table)
     return replace(table, rows=pd.DataFrame({name: _column(table, name) for name in table.rows.columns}, copy=False))
 
@@ -23,8 +44,6 @@ def clean(table: FaceTable) -> FaceTable:
 def _named_columns(table: FaceTable) -> pd.DataFrame:
     """Numbers that are stored as numbers stay so; every other cell becomes trimmed text, empty where missing."""
     rows = table.rows
-    if "image" in map(column_name, rows.index.names) and "image" not in map(column_name, rows.columns):
-        rows = rows.reset_index()
     columns: dict[str, pd.Series] = {}
     for position, (header, cells) in enumerate(rows.reset_index(drop=True).items(), 1):
         name = column_name(header)
@@ -34,16 +53,15 @@ def _named_columns(table: FaceTable) -> pd.DataFrame:
             columns[name] = image_names(cells, table.folder)
         elif name in NUMBER_COLUMNS and cells.dtype.kind in "iuf":
             columns[name] = cells.astype(float)
-        elif (text := _as_text(cells)).any() or name:
+        elif (text := as_text(cells)).any() or name:
             columns[name or f"column {position}"] = text
     if "image" not in columns:
-        raise InputError(
-            f"{table.name}: a face table needs a column named image; it has {', '.join(columns) or 'none'}"
-        )
+        raise InputError(f"{table.name}: {_NEEDS_IMAGE}; it has {', '.join(columns) or 'none'}")
     return pd.DataFrame(columns, copy=False)
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
+def as_text(cells: pd.Series) -> pd.Series:
+    """Trimmed, and empty where missing."""
     if cells.dtype.kind == "f":  # a column of whole numbers with a gap in it
         return cells.astype("str").fillna("").str.removesuffix(".0")
     return cells.astype("str").fillna("").str.strip()
@@ -56,7 +74,7 @@ def _without_blank_rows(table: FaceTable) -> FaceTable:
     cells = table.rows.iloc[unnamed]
     if (filled := (cells.notna() & (cells != "")).any(axis=1).to_numpy()).any():
         raise table.fault(unnamed[filled.argmax()], "the image cell is empty; every row names its picture")
-    kept = ~images.isin(["", *HEADER_REPEATS]).to_numpy()
+    kept = ~images.isin(["", *HEADER_REPEATS, table.headers.get("image", "")]).to_numpy()
     if not kept.any():
         raise InputError(f"{table.name}: the table has no rows")
     return (
@@ -82,17 +100,17 @@ def _require_one_decimal_mark(table: FaceTable) -> None:
 def _column(table: FaceTable, name: str) -> pd.Series:
     cells = table.rows[name]
     if name in NUMBER_COLUMNS:
-        return _numbers(table, name)
+        return numbers_in(table, name)
     if name in CHOICES:
         return _choices(table, name)
     if name == "image":
         return cells
-    if name in ("subject", "error"):
+    if name in ("subject", "error", "sample_stratum"):
         return cells.mask(cells == "")
-    return _attribute(cells)
+    return tidy_attribute(cells)
 
 
-def _numbers(table: FaceTable, name: str) -> pd.Series:
+def numbers_in(table: FaceTable, name: str) -> pd.Series:
     cells = numbers = table.rows[name]
     if cells.dtype == "str":
         text = cells.mask(cells.str.lower().isin(BLANKS), "nan").str.replace("−", "-")
@@ -112,11 +130,15 @@ def _choices(table: FaceTable, name: str) -> pd.Series:
         try:
             values.append(choice(name, text))
         except ValueError as error:
-            raise table.fault(np.argmax(codes == code), str(error)) from None
+            theirs = table.headers.get(name, name)
+            cause = str(error) if column_name(theirs) == name else f"{theirs}, read as {error}"
+            if name == "eyes" and squeezed(text) in YES_WORDS | NO_WORDS:
+                cause += f'; say what yes means with --column "eyes_open={theirs}" or "eyes_closed={theirs}"'
+            raise table.fault(np.argmax(codes == code), cause) from None
     return pd.Series(pd.array(values, "str").take(codes))
 
 
-def _attribute(cells: pd.Series) -> pd.Series:
+def tidy_attribute(cells: pd.Series) -> pd.Series:
     """Values that differ only in letter case or spaces take the commonest spelling among them."""
     codes, found = pd.factorize(cells)
     texts = pd.Series(found)

@@ -32,11 +32,19 @@ _NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|\xc3[\x80-\xbf]")  # a word in anoth
 _BLOCK_ROWS = 20_000
 
 NumberedRows = Iterable[tuple[int, list[str]]]
+IsHeader = Callable[[list[str]], bool]
 
 
-def read_cells(path: Path) -> FaceTable:
+class NoHeaderError(InputError):
+    """No row near the top of the file has the columns that are needed."""
+
+
+def read_cells(path: Path, is_header: IsHeader, needs: str = "") -> FaceTable:
+    """`is_header` tells the header from titles and notes above it; `needs` says what it looks for."""
     with reading(path):
-        return _READERS.get(path.suffix.lower(), _delimited)(path)
+        if read := _READERS.get(path.suffix.lower()):
+            return read(path)
+        return (_workbook if path.suffix.lower() in (".xlsx", ".xlsm") else _delimited)(path, is_header, needs)
 
 
 @contextmanager
@@ -93,17 +101,13 @@ def _limit(path: Path, size: int, limit: int, unit: str) -> None:
         raise InputError(f"{path}: too large: {size:,} {unit}; the limit is {limit:,}")
 
 
-def _is_header(cells: list[str]) -> bool:
-    return "image" in map(column_name, cells)
-
-
-def _no_header(path: Path, rows: Iterable[list[str]]) -> InputError:
+def _no_header(path: Path, needs: str, rows: Iterable[list[str]]) -> InputError:
     widest = [cell.strip()[:40] for cell in max(rows, key=len, default=[]) if cell.strip()]
     found = f"its columns seem to be {', '.join(widest[:40])}" if widest else "it is empty"
-    return InputError(f"{path}: a face table needs a column named image; {found}")
+    return NoHeaderError(f"{path}: {needs}; {found}")
 
 
-def _delimited(path: Path) -> FaceTable:
+def _delimited(path: Path, is_header: IsHeader, needs: str) -> FaceTable:
     data = read_utf8(path)
     head = [line[:100_000] for line in islice(_lines(data), HEADER_WITHIN)]
     candidates = [
@@ -111,9 +115,9 @@ def _delimited(path: Path) -> FaceTable:
         for number, line in enumerate(head, 1)
         for separator in _SEPARATORS
     ]
-    headers = [candidate for candidate in candidates if _is_header(candidate[2])]
+    headers = [candidate for candidate in candidates if is_header(candidate[2])]
     if not headers:
-        raise _no_header(path, (cells for _, _, cells in candidates))
+        raise _no_header(path, needs, (cells for _, _, cells in candidates))
     separator, number, header = max(headers, key=lambda candidate: sum(map(bool, candidate[2])))
     header = list(map(unescape_cell, header))
 
@@ -184,19 +188,19 @@ def _under_header(path: Path, header: list[str], rows: NumberedRows, unit: str) 
     return table_in(path, pd.concat(blocks, ignore_index=True).set_axis(header, axis=1), lines, unit)
 
 
-def _workbook(path: Path) -> FaceTable:
+def _workbook(path: Path, is_header: IsHeader, needs: str) -> FaceTable:
     from fairgaze.io.tables.workbook import visible_sheets
 
     _limit(path, path.stat().st_size, MAX_WORKBOOK_BYTES, "bytes")
     with visible_sheets(path) as sheets:
         heads = {title: list(islice(rows, HEADER_WITHIN)) for title, rows in sheets.items()}
-        titles = [title for title, head in heads.items() if any(_is_header(cells) for _, cells in head)]
+        titles = [title for title, head in heads.items() if any(is_header(cells) for _, cells in head)]
         if not titles:
-            raise _no_header(path, (cells for head in heads.values() for _, cells in head))
+            raise _no_header(path, needs, (cells for head in heads.values() for _, cells in head))
         if len(titles) > 1:
-            raise InputError(f"{path}: the sheets {', '.join(titles)} each have an image column; keep one of them")
+            raise InputError(f"{path}: the sheets {', '.join(titles)} each have such a table; keep one of them")
         head = heads[titles[0]]
-        number, header = max((row for row in head if _is_header(row[1])), key=lambda row: sum(map(bool, row[1])))
+        number, header = max((row for row in head if is_header(row[1])), key=lambda row: sum(map(bool, row[1])))
         return _under_header(path, header, chain(head[number:], sheets[titles[0]]), "row")
 
 
@@ -233,8 +237,6 @@ def _other_spreadsheet(path: Path) -> FaceTable:
 
 
 _READERS: dict[str, Callable[[Path], FaceTable]] = {
-    ".xlsx": _workbook,
-    ".xlsm": _workbook,
     ".parquet": _parquet,
     ".pq": _parquet,
     ".jsonl": _json_lines,

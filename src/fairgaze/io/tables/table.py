@@ -2,7 +2,7 @@
 
 # ruff: noqa: PTH113, PTH114, PTH118  (a million paths: pathlib takes five times as long)
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -12,6 +12,9 @@ import pandas as pd
 from fairgaze.core.errors import InputError
 from fairgaze.core.faces import Faces, first_known, state_of_both
 from fairgaze.io.tables.text import os_name, valid_text
+
+Renames = tuple[tuple[str, str], ...]
+"""The user's `--column` options, as (our name, their header). An empty header says that there is no such column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,15 @@ class FaceTable:
     unit: str = "line"
     notes: tuple[str, ...] = ()  # what a reader of the results must know about these labels
     published: bool = False  # a data set's own labels, whose few faults the user cannot mend
+    renames: Renames = ()
+    renames_used: frozenset[tuple[str, str]] = frozenset()  # those whose header this table or its roster has
+    headers: dict[str, str] = field(default_factory=dict)  # what the file calls some of our columns
+    roster: str = ""  # which one was joined, and how
+    labelling: str = ""  # for a sample: how many faces were labelled out of how many, and how
+
+    def take(self, rows: np.ndarray) -> "FaceTable":
+        """The rows of a mask or positions."""
+        return replace(self, rows=self.rows.iloc[rows].reset_index(drop=True), lines=self.lines[rows])
 
     def fault(self, row: int | np.integer, cause: str) -> InputError:
         return InputError(f"{self.name}, {self.place(row)}: {cause}")
