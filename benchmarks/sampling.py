@@ -57,8 +57,9 @@ def our_samples(sampler: Sampler, draws: int, stop: int | None) -> list[tuple[Sa
     for drawn in map(sampler.draw, range(draws)):
         labelled = np.arange(len(drawn.rows)) < (stop or len(drawn.rows))
         rows = sampler.rows(drawn).filter(regex="^(image|subject|sample_|label_)")
-        table, _ = load_labels(rows.assign(eyes=np.where(labelled, "open", "")))
-        samples.append((sample_of(table.rows), drawn.rows[table.lines - 1]))
+        if stop:
+            rows = load_labels(rows.assign(eyes=np.where(labelled, "open", "")))[0].rows
+        samples.append((sample_of(rows), drawn.rows[labelled]))
     return samples
 
 
@@ -72,9 +73,12 @@ def compared(
     name: str, sampler: Sampler, found: dict[str, np.ndarray], stage: str, draws: int, stop: int | None = None
 ) -> dict[str, str]:
     """One row of the table. Where a cell has two figures, they are for everyone and the mean over the groups."""
-    outcome, groups, size = found[stage], sampler.groupings[0], stop or int(sampler.plan.counts.sum())
+    outcome, groups, size = found[stage], sampler.pool.groupings[0], stop or int(sampler.plan.counts.sum())
     ours = summarised(our_samples(sampler, draws, stop), outcome, groups)
-    randoms = [summarised(random_samples(sampler, draws, size * k), outcome, groups) for k in (1, 2, 3)]
+    randoms = [
+        summarised(random_samples(sampler, draws if k == 1 else draws // 5, size * k), outcome, groups)
+        for k in (1, 2, 3)
+    ]
     error = [part(ours.squared_error) / part(randoms[0].squared_error) for part in (_everyone, _groups)]
     worth = [_worth(part(ours.width), [part(one.width) for one in randoms]) for part in (_everyone, _groups)]
     is_forecast = stop is None and sampler.sorted.stage.name == stage
@@ -112,7 +116,6 @@ def on_photos(folder: Path, draws: int) -> list[dict[str, str]]:
     for by, stage, scored in (
         ("gender", None, "eyes"),
         ("race", None, "eyes"),
-        ("gender", "eyes", "eyes"),
         ("gender", None, "gaze"),
         ("gender", "gaze", "gaze"),
     ):
@@ -141,7 +144,7 @@ def simulated(draws: int) -> list[dict[str, str]]:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--draws", type=int, default=500)
     options = parser.parse_args()
     rows = on_photos(options.shared / "data/fairface-gaze", options.draws) + simulated(options.draws)
     publish("labelling.md", "sampling", pd.DataFrame(rows), write=options.write)

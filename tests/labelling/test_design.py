@@ -61,7 +61,9 @@ def test_the_draw_reaches_every_person_and_one_long_recording_does_not_take_it_a
 def test_the_audit_is_unbiased_and_its_intervals_hold(second, stop):
     source, predictions, truth = simulated_pool(4000, second)
     sampler, draws = prepare(source, "group", 200, predictions), 100
-    found = summarised(our_samples(sampler, draws, stop), outcomes(truth, predictions)["eyes"], sampler.groupings[0])
+    found = summarised(
+        our_samples(sampler, draws, stop), outcomes(truth, predictions)["eyes"], sampler.pool.groupings[0]
+    )
     assert (np.abs(found.bias) < 3.5 * np.sqrt(found.squared_error / draws)).all()
     assert found.coverage.mean() >= 0.93
 
@@ -69,8 +71,8 @@ def test_the_audit_is_unbiased_and_its_intervals_hold(second, stop):
 def test_a_good_second_opinion_beats_twice_as_many_random_labels():
     source, predictions, truth = simulated_pool(8000)
     sampler, outcome = prepare(source, "group", 400, predictions), outcomes(truth, predictions)["eyes"]
-    ours = summarised(our_samples(sampler, 20, None), outcome, sampler.groupings[0])
-    random = summarised(random_samples(sampler, 20, 800), outcome, sampler.groupings[0])
+    ours = summarised(our_samples(sampler, 20, None), outcome, sampler.pool.groupings[0])
+    random = summarised(random_samples(sampler, 20, 800), outcome, sampler.pool.groupings[0])
     assert ours.width.mean() < random.width.mean()
     forecast = 2 * sampler.forecast(sampler.draw(0))["half_width"].to_numpy()
     assert (forecast > 0.9 * ours.width).all() and (forecast < 1.5 * ours.width).all()  # it errs on the wide side

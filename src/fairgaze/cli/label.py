@@ -1,9 +1,7 @@
 """`fairgaze label`."""
 
-import getpass
 import signal
 import threading
-import webbrowser
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -44,6 +42,9 @@ def label(
     workers: WorkersOption = None,
 ) -> None:
     """Label faces on a local page, one key a face. Every answer is saved at once."""
+    import getpass
+    import webbrowser
+
     from fairgaze.labelling.answers import Asking
     from fairgaze.labelling.opening import open_sheet
     from fairgaze.labelling.other_tools import export_faces, import_answers

@@ -52,7 +52,7 @@ def sample(
         for attribute, group, faces, picked, ours, random in sampler.forecast(drawn).itertuples(index=False)
     ]
     title = f"{sampler.sorted.stage.title}: the 95% interval to expect, in points"
-    console = Console()
+    console = Console(stderr=str(output) == "-")
     console.print(table(title, ("", "group", "faces", "picked", "interval", "if random"), rows, (2, 3, 4, 5)))
     asked = {"eye_contact": ["--eye-contact"], "pupil": ["--pupils"]}.get(sampler.sorted.stage.name, [])
     labels = output.with_name(f"{output.stem}-labelled.csv")

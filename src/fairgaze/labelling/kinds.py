@@ -18,6 +18,7 @@ from fairgaze.stats.groups import Groups
 
 ASKED_STAGES = (EYES, GAZE, EYE_CONTACT, PUPIL)  # those that the labelling page can label
 UNSURE_SHARE = 0.15  # of the faces: those nearest a detector's thresholds, so that no scale of scores is assumed
+LEAST_LATER_SPREAD = 0.3
 
 
 class Kind(NamedTuple):
@@ -48,6 +49,7 @@ class Opinion(NamedTuple):
 @dataclass(frozen=True)
 class Sorted:
     kinds: Groups  # the codes are positions in KINDS
+    spreads: np.ndarray  # of each kind
     sureness: np.ndarray  # from 0 to 1
     misses: np.ndarray  # each face's expected chance of being one
     stage: Stage  # the one that the sample serves first
@@ -74,8 +76,12 @@ def sort_faces(audited: Opinion, second: Opinion | None, stages: tuple[Stage, ..
             LATER_DIFFERING: np.any([np.zeros_like(differs), *(_differs(theirs, ours, one) for one in later)], axis=0),
         }
     codes = np.select(list(choices.values()), [KINDS.index(kind) for kind in choices], KINDS.index(AGREED))
-    misses = np.array([kind.misses for kind in KINDS])[codes].clip(UNSURE.misses if second is None else 0)
-    return Sorted(Groups("kind", tuple(kind.name for kind in KINDS), codes), sureness, misses, first)
+    spreads, misses = np.array([(kind.spread, kind.misses) for kind in KINDS]).T
+    if first not in (FACE, EYES):  # past the eye state, two detectors that agree are often both wrong
+        spreads, misses = spreads.clip(LEAST_LATER_SPREAD), misses.clip(UNSURE.misses, DISPUTED.misses)
+    elif second is None:
+        misses = misses.clip(UNSURE.misses)
+    return Sorted(Groups("kind", tuple(kind.name for kind in KINDS), codes), spreads, sureness, misses[codes], first)
 
 
 def _differs(second: Faces, audited: Faces, stage: Stage) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.core.errors import InputError
+from fairgaze.io.datasets.finding import open_source
 from fairgaze.io.face_tables import FaceTable, read_labels
 from fairgaze.io.output import refuse_overwriting
 from fairgaze.labelling.commands import seen_from, with_moved_options
@@ -45,7 +46,7 @@ def _refuse_other_faces(source: Source, path: Path, column: Any) -> None:
     files = media_in([str(source)] if is_beside else source)
     table = read_labels(pd.DataFrame({"image": files})) if files else read_table(source, column)
     refuse_overwriting([path], table.sources)
-    begun = read_labels(path)
+    begun = open_source(path)
     if LABEL_STATUS not in begun.rows:
         raise InputError(f"{path}: this file is not from `fairgaze label`; choose another name for the labels")
     if files or lists_videos(table.rows) or table.faces.knows("status").any():

@@ -13,7 +13,7 @@ import numpy as np
 
 from fairgaze.core.errors import InputError
 from fairgaze.core.schema import SIDES
-from fairgaze.io.face_tables import FaceTable
+from fairgaze.io.face_tables import FaceTable, read_labels
 from fairgaze.io.output import result_folder
 from fairgaze.io.tables.formats import read_text, reading
 from fairgaze.labelling.answers import LOOKS, Answer, Asking
@@ -164,7 +164,7 @@ def _from_exported(table: FaceTable, marked: list[Marked], path: Path) -> dict[i
 
 def _from_originals(table: FaceTable, path: Path) -> dict[int, Answer]:
     """From a face table or COCO keypoints of the pictures themselves."""
-    faces, answers = match_predictions(table, path, str(path)).faces, {}
+    faces, answers = match_predictions(read_labels(table.sources[0]), path, str(path)).faces, {}
     said = zip(faces.column("eyes"), faces.column("gaze"), faces.column("eye_contact"), faces.pupils, strict=True)
     for row, (eyes, gaze, contact, pupils) in enumerate(said):
         points = [None if np.isnan(point).any() else point.tolist() for point in pupils]

@@ -1,6 +1,7 @@
 """The pool to draw from: every face of the source, with the audited detector's answer and a second opinion."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ from fairgaze.scoring.lining_up import match_predictions, measure_labelled
 from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
 from fairgaze.scoring.pictures import number_pictures, with_frames
 from fairgaze.scoring.sampled import is_labelled
+from fairgaze.stats.groups import Groups, make_groupings
 from fairgaze.stats.people import WEIGHT
 
 _PICTURES_TRIED = 20
@@ -46,6 +48,7 @@ _PICTURES_TRIED = 20
 class Pool:
     cells: pd.DataFrame
     table: FaceTable  # the same rows, as an audit reads them
+    groupings: list[Groups]
     audited: Opinion
     second: Opinion | None
     inputs: tuple[Path, ...]
@@ -53,6 +56,7 @@ class Pool:
 
 def gather(
     source: Source,
+    by: str | Sequence[str],
     predictions: TableSource | None,
     method: MethodSpec | None,
     settings: SettingsSource,
@@ -74,6 +78,10 @@ def gather(
         listing = _with_faces_of(listing, predictions)
     cells = with_people(listing.cells, people)
     table = replace(read_labels(cells), name=_name(source))
+    try:
+        groupings = make_groupings(table.rows, by)
+    except InputError as error:
+        raise InputError(f"{table.name}: {error}") from None
     if labelled := is_labelled(table.faces).sum():
         warn(
             f"{table.name} has labels for {count(labelled, 'face')} already, and they are kept. If they are a "
@@ -90,7 +98,7 @@ def gather(
     else:
         warn("The pictures are not here, so there is no second opinion. The sample is valid, but saves fewer labels.")
     if method == "default" and second is not None:
-        return Pool(cells, table, second, None, listing.inputs)
+        return Pool(cells, table, groupings, second, None, listing.inputs)
 
     if predictions is not None:
         matched = match_predictions(table, predictions)
@@ -101,7 +109,7 @@ def gather(
         warn(note)
     audited = Opinion(matched.answers(deciding, given=settings is not None), deciding)
     is_itself = _is_same(source, predictions) and not _has_pictures(table.paths)
-    return Pool(cells, table, audited, None if is_itself else second, (*listing.inputs, *matched.sources))
+    return Pool(cells, table, groupings, audited, None if is_itself else second, (*listing.inputs, *matched.sources))
 
 
 def _listing(source: Source, predictions: TableSource | None, columns: Any, how: dict[str, Any]) -> Listing:
@@ -117,7 +125,8 @@ def _listing(source: Source, predictions: TableSource | None, columns: Any, how:
 def _with_faces_of(listing: Listing, predictions: Any) -> Listing:
     """Add the faces that only the predictions have, and the predictions' own columns about the people."""
     assert listing.found is not None
-    cells, found, ours, theirs = listing.cells, listing.found, read_labels(listing.cells), read_predictions(predictions)
+    cells, found, ours = listing.cells, listing.found, read_labels(listing.cells)
+    theirs = read_predictions(predictions, ours.paths)
     rows = theirs.faces
     try:
         pictures = number_pictures(ours.paths, theirs.paths)

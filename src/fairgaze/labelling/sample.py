@@ -23,7 +23,6 @@ from fairgaze.methods.registry import MethodSpec
 from fairgaze.methods.settings import SettingsSource
 from fairgaze.scoring.sampled import LABEL_STATUS, is_labelled
 from fairgaze.scoring.stages import Stage
-from fairgaze.stats.groups import Groups, make_groupings
 from fairgaze.stats.people import STRATUM, WEIGHT, cluster_codes
 
 
@@ -73,7 +72,6 @@ class Sampler:
     """A pool that is measured and planned for, and can be drawn from any number of times."""
 
     pool: Pool
-    groupings: Sequence[Groups]
     sorted: Sorted
     plan: Plan
     options: str  # of the audit that the sample is for
@@ -89,7 +87,7 @@ class Sampler:
         return rows.assign(**{AUDIT: self.options, LABEL_STATUS: rows.get(LABEL_STATUS, "")})
 
     def forecast(self, drawn: Drawn) -> pd.DataFrame:
-        return forecast(drawn, self.groupings, self.sorted.misses, self.plan.people)
+        return forecast(drawn, self.pool.groupings, self.sorted.misses, self.plan.people)
 
     def save(self, drawn: Drawn, path: Path) -> None:
         refuse_overwriting([path], self.pool.inputs)
@@ -113,21 +111,17 @@ def prepare(
     if not isinstance(predictions, str | os.PathLike | pd.DataFrame | None):
         raise InputError("a sample is drawn for one detector: the predictions must be a path or a DataFrame")
     stages = _stages(stage)
-    pool = gather(source, predictions, method, settings, people, column, **how)
+    pool = gather(source, by, predictions, method, settings, people, column, **how)
     if stage is not None and stage not in pool.audited.answers.stages:
         raise InputError(f"the detector gives no answers for the stage {stage}")
-    try:
-        groupings = make_groupings(pool.table.rows, by)
-    except InputError as error:
-        raise InputError(f"{pool.table.name}: {error}") from None
     ordered = sort_faces(pool.audited, pool.second, stages)
-    kinds, spreads = ordered.kinds, np.array([kind.spread for kind in KINDS])
+    kinds, spreads = ordered.kinds, ordered.spreads
     if (known := is_labelled(pool.table.faces)).any() and not known.all():
         # Apart, or stopping early would favour the faces that the user once chose to label.
         names = (*kinds.names, *(f"{name}, labelled before" for name in kinds.names))
         kinds, spreads = replace(kinds, names=names, codes=kinds.codes + len(KINDS) * known), np.tile(spreads, 2)
-    planned = plan(int(budget), groupings, kinds, spreads, cluster_codes(pool.table.rows), ordered.sureness)
-    return Sampler(pool, groupings, ordered, planned, audit_options(by, predictions, method, settings))
+    planned = plan(int(budget), pool.groupings, kinds, spreads, cluster_codes(pool.table.rows), ordered.sureness)
+    return Sampler(pool, ordered, planned, audit_options(by, predictions, method, settings))
 
 
 def _stages(name: str | None) -> tuple[Stage, ...]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairgaze.labelling.answers import Answer, Asking, Question
+from fairgaze.labelling.answers import LOOKS, Answer, Asking, Question
 from fairgaze.labelling.sheet import Sheet
 from fairgaze.scoring.sampled import SECOND_LABELLER
 from fairgaze.stats.people import WEIGHT
@@ -71,7 +71,8 @@ class Session:
 
     def answer(self, tab: str, number: int, revision: int, answer: Answer) -> None:
         self.sheet.refresh()
-        if not (self._waiting.get(number) and revision == self._revisions[number] and self._questions(number)):
+        questions = self._questions(number) if self._waiting.get(number) else []
+        if not questions or revision != self._revisions[number] or ("look" in questions) != (answer.look in LOOKS):
             raise StaleError
         row = self.sheet.rows[self.rows[number]]
         cells = self.asking.repeated(answer) if number < self._repeats else self.asking.filled(row, answer)

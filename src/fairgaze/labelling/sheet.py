@@ -12,7 +12,8 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from fairgaze.core.errors import InputError
-from fairgaze.io.face_tables import FaceTable, read_labels
+from fairgaze.io.datasets.finding import open_source
+from fairgaze.io.face_tables import FaceTable
 from fairgaze.io.output import result_file, writing
 from fairgaze.io.tables.text import escape_cell
 from fairgaze.labelling.source import own_cells
@@ -41,7 +42,8 @@ class Sheet:
         return pd.DataFrame(self.rows, columns=self._columns, dtype="str").fillna("")
 
     def read(self) -> FaceTable:
-        return read_labels(self.path)
+        """Without an audit's checks: no doubt about a label may keep the user from going on."""
+        return open_source(self.path)
 
     def refresh(self) -> None:
         """Take in what the user has changed in the file meanwhile, so that the next answer does not undo it."""
@@ -94,7 +96,7 @@ def alone_with(path: Path) -> Iterator[None]:
 
 
 def _read(path: Path) -> pd.DataFrame:
-    table = read_labels(path)
+    table = open_source(path)
     return own_cells(table, path).assign(image=table.rows["image"])
 
 

@@ -111,8 +111,8 @@ class Views:
     def _place(self, row: int, picture: np.ndarray) -> tuple[complex, complex] | None:
         """The point between the eyes, and the face's width as a vector along them."""
         place = self._places.iloc[row]
-        middle = complex(place["face_x"], place["face_y"])
-        if np.isnan(place["box_width"]) and self._search:
+        middle = complex(place["face_x"], place["face_y"]) or complex(np.nan)  # 0, 0 stands for unseen
+        if not place["box_width"] > 0 and self._search:
             with self._searching:
                 found = places(load_method("default").measure(picture))
             if not np.isnan(middle):
