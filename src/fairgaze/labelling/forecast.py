@@ -17,16 +17,17 @@ MOST_GROUPS = 40  # of an attribute; with more, only everyone's interval is work
 def forecast(drawn: Drawn, groupings: Sequence[Groups], misses: np.ndarray, people: np.ndarray) -> pd.DataFrame:
     """`attribute, group, faces, drawn, half_width, random_half_width`: first for everyone, then for each group.
 
-    `misses` is each face's chance of being a miss. The random sample is as large, and drawn from all faces alike.
+    `misses` is each face's chance of being a miss, NaN if it will not count. The random sample is as large.
     """
     everyone = Groups("", ("everyone",), np.zeros(len(misses), np.intp))
     parts = [everyone, *(groups for groups in groupings if len(groups.names) <= MOST_GROUPS)]
+    counted = ~np.isnan(misses)
     rng, widths = np.random.default_rng(0), []
     for _ in range(ROUNDS):
         hits, random = rng.random(len(misses)) > misses, rng.choice(len(misses), len(drawn.rows), replace=False)
         ours = Sample(hits[drawn.rows], people[drawn.rows], drawn.weights, strata=drawn.strata)
         pairs = (ours, drawn.rows), (Sample(hits[random], people[random]), random)
-        widths.append([_half_widths(sample, [groups[rows] for groups in parts]) for sample, rows in pairs])
+        widths.append([_half_widths(sample, [part[rows] for part in parts], counted[rows]) for sample, rows in pairs])
     ours_widths, random_widths = np.median(widths, axis=0)
     rows = [
         (groups.attribute, name, len(members), len(picked))
@@ -37,6 +38,7 @@ def forecast(drawn: Drawn, groupings: Sequence[Groups], misses: np.ndarray, peop
     return table.assign(half_width=ours_widths, random_half_width=random_widths)
 
 
-def _half_widths(sample: Sample, groupings: Sequence[Groups]) -> np.ndarray:
-    _, low, high = np.array([rate(sample[rows]).interval() for groups in groupings for rows in groups.rows]).T
+def _half_widths(sample: Sample, groupings: Sequence[Groups], counted: np.ndarray) -> np.ndarray:
+    parts = (sample[rows[counted[rows]]] for groups in groupings for rows in groups.rows)
+    _, low, high = np.array([rate(part).interval() for part in parts]).T
     return np.asarray(np.nan_to_num((high - low) / 2, nan=0.5))

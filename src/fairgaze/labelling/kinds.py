@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from fairgaze.core.faces import Faces
+from fairgaze.core.faces import Faces, is_shut
 from fairgaze.core.geometry import first_positive
 from fairgaze.core.schema import UNKNOWN
 from fairgaze.core.settings import Settings
@@ -51,7 +51,7 @@ class Sorted:
     kinds: Groups  # the codes are positions in KINDS
     spreads: np.ndarray  # of each kind
     sureness: np.ndarray  # from 0 to 1
-    misses: np.ndarray  # each face's expected chance of being one
+    misses: np.ndarray  # each face's expected chance of being one; NaN if it will hardly count
     stage: Stage  # the one that the sample serves first
 
 
@@ -81,7 +81,9 @@ def sort_faces(audited: Opinion, second: Opinion | None, stages: tuple[Stage, ..
         spreads, misses = spreads.clip(LEAST_LATER_SPREAD), misses.clip(UNSURE.misses, DISPUTED.misses)
     elif second is None:
         misses = misses.clip(UNSURE.misses)
-    return Sorted(Groups("kind", tuple(kind.name for kind in KINDS), codes), spreads, sureness, misses[codes], first)
+    shut = is_shut((second or audited).answers.faces.eyes)
+    chances = np.where(shut & first.needs_open_eyes, np.nan, misses[codes])
+    return Sorted(Groups("kind", tuple(kind.name for kind in KINDS), codes), spreads, sureness, chances, first)
 
 
 def _differs(second: Faces, audited: Faces, stage: Stage) -> np.ndarray:
