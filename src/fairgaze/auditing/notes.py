@@ -20,7 +20,7 @@ def notes_on_labels(table: FaceTable) -> list[str]:
             f"{table.place(under_lids.argmax())}). These are scored, and a detector that gives none there misses."
         )
     keys = table.rows[[name for name in ("image", "frame") if name in table.rows]]
-    in_groups = np.flatnonzero(keys.duplicated(keep=False))
+    in_groups = np.flatnonzero(keys.duplicated(keep=False) & (table.moments is None))
     middles = locate(truth[in_groups]).point
     if len(unplaced := in_groups[np.isnan(middles)]):
         notes.append(

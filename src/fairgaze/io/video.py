@@ -46,15 +46,31 @@ class VideoFrame(NamedTuple):
 def read_video(path: str) -> Generator[VideoFrame, None, None]:
     """Yield every frame that can be decoded; after the last, raise UnreadableError if others were lost."""
     reuse_freed_memory()
-    size = require_content(path)
+    with _opened(path) as (file, stream):
+        stream.codec_context.thread_count = 1  # files are what gets spread over cores
+        yield from _timed_pictures(_decode(file, stream, require_content(path), path), stream)
+
+
+def video_length(path: str) -> float:
+    """Seconds, as the header states them; else those of the frames."""
+    with _opened(path) as (file, stream):
+        if stream.duration and stream.time_base:
+            return float(stream.duration * stream.time_base)
+        if file.duration:
+            return file.duration / av.time_base
+    return max(frame.time for frame in read_video(path))
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[tuple[InputContainer, VideoStream]]:
+    require_content(path)
     try:
         with av.open(f"file:{os.path.abspath(path)}", container_options=_OPENING, metadata_errors="replace") as file:
             stream = file.streams.best("video")
             if not isinstance(stream, VideoStream) or stream.codec_context is None:
                 raise UnreadableError(path, "the file has no video that can be decoded")
             require_size(stream.width, stream.height, path)
-            stream.codec_context.thread_count = 1  # files are what gets spread over cores
-            yield from _timed_pictures(_decode(file, stream, size, path), stream)
+            yield file, stream
     except av.FFmpegError as error:
         raise UnreadableError(path, f"not a video, damaged or cut short: {cause_of(error)}") from error
 

@@ -10,6 +10,7 @@ from fairgaze.core.settings import Settings
 from fairgaze.decide.eyes import choose_pupils, each_eye_states, eye_states
 from fairgaze.decide.gaze import eye_contacts
 from fairgaze.decide.rule import decide
+from fairgaze.decide.steady import decide_table
 from fairgaze.scoring.stages import STAGES
 
 
@@ -22,7 +23,7 @@ class Answers:
 
 def answer(measured: Faces, settings: Settings) -> Answers:
     """The decision rule's answers, as `detect` gives them."""
-    return _answers(measured, decide(measured, settings), settings)
+    return _answers(measured, decide_table(measured, settings), settings)
 
 
 def answer_as_stated(table: Faces, settings: Settings) -> Answers:
@@ -30,7 +31,8 @@ def answer_as_stated(table: Faces, settings: Settings) -> Answers:
     # A table names a direction only for eyes that it takes to be open, and declines to answer by leaving one out.
     directed = table.knows("gaze") | table.knows("looked_away")
     implied = directed & (table.eyes == UNKNOWN) & (eye_states(table, settings) != UNKNOWN)
-    decided = decide(table.replace(eyes=np.where(implied, OPEN, table.eyes)), settings)
+    rule = decide if directed.any() or table.knows("eyes").any() else decide_table  # its own flips are its own
+    decided = rule(table.replace(eyes=np.where(implied, OPEN, table.eyes)), settings)
     own = {name: getattr(table, name) for name in ("gaze", "eye_contact") if table.knows(name).any()}
     return _answers(table, decided.replace(**own), settings)
 

@@ -18,15 +18,26 @@ from fairgaze.io.people import PeopleSource
 from fairgaze.io.tables.checks import check_inside_pictures
 from fairgaze.io.tables.headers import ColumnOption, refuse_unread_stages, require_used
 from fairgaze.io.tables.text import os_name, valid_text
+from fairgaze.io.video_labels import as_moments
 from fairgaze.methods.registry import MethodSpec, method_name
 from fairgaze.pages.words import count
 from fairgaze.scoring.answers import Answers, answer, answer_as_stated, without_decisions
 from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
+from fairgaze.scoring.moments import Watch, answer_moments, telling_rows, watches
 from fairgaze.scoring.pictures import SharedPictures, number_pictures, with_frames
 from fairgaze.scoring.sampled import answered
 
 _FEWEST_MATCHES = 0.15  # of the labels
 NO_LABEL_NEAR, PICTURE_NOT_LABELLED = "no label near it", "its picture has no labels"
+
+
+@dataclass(frozen=True)
+class Recording:
+    """All of a detector's rows for the labelled videos. An answer in a video depends on the frames around it."""
+
+    rows: Faces
+    matches: np.ndarray  # each label's row
+    watched: list[Watch] | None = None  # where the labels are moments
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,7 @@ class Matched:
     sources: tuple[Path, ...] = ()
     is_table: bool = False  # another program's predictions, and not a method that was run here
     renames_used: frozenset[tuple[str, str]] = frozenset()
+    recording: Recording | None = None
 
     def to_decide(self, settings: Settings) -> Faces:
         """The faces as settings that the user gave are to decide them: they overrule a table, but not a method."""
@@ -46,6 +58,11 @@ class Matched:
 
     def answers(self, settings: Settings, *, given: bool) -> Answers:
         """`given` says that the settings are the user's choice, and not mere defaults."""
+        if recording := self.recording:
+            whole = replace(self, faces=recording.rows, recording=None).answers(settings, given=given)
+            if recording.watched is None:
+                return replace(whole, faces=_in_labels_order(whole.faces, recording.matches))
+            return answer_as_stated(answer_moments(recording.watched, whole.faces, settings), settings)
         if self.is_table and not given:
             return answer_as_stated(self.faces, settings)
         return answer(self.to_decide(settings), settings)
@@ -62,7 +79,7 @@ def load_labels(
 
     `attributes` are what the caller groups by, which may then hold any words.
     """
-    labels = read_labels(source, column=column, people=people)
+    labels = as_moments(read_labels(source, column=column, people=people))
     refuse_unread_stages(labels, attributes)
     labels, labelling = answered(labels)
     labels = replace(labels, labelling=labelling.sentence) if labelling else labels
@@ -182,6 +199,8 @@ def _refuse_namesakes(labels: FaceTable, predictions: FaceTable, pictures: Share
 
 def _line_up(name: str, labels: FaceTable, rows: Faces, pictures: SharedPictures, table: FaceTable | None) -> Matched:
     """`table` is where the rows were read; None if they were measured here."""
+    if labels.moments is not None:
+        return _line_up_moments(name, labels, labels.moments, rows, pictures)
     is_face, failed, frames = rows.found, rows.status == UNREADABLE, rows.frame
     try:
         # A video's row for its damage, or for having no face at all, need not name a frame.
@@ -224,8 +243,26 @@ def _line_up(name: str, labels: FaceTable, rows: Faces, pictures: SharedPictures
     if table is not None and unread.any():
         notes.append(f"{name} could not read the picture of {count(unread.sum(), 'labelled face')}, counted as missed.")
 
-    lined_up = rows.without("image", "error")[matches].blanked(~found)
-    return Matched(name, lined_up.replace(status=np.where(found, lined_up.status, NO_FACE)), {}, unmatched, notes)
+    is_video = all(rows.knows(field).any() for field in ("frame", "time", "number"))
+    recording = Recording(rows.replace(image=pictures.predictions), matches) if is_video else None
+    return Matched(name, _in_labels_order(rows, matches), {}, unmatched, notes, recording=recording)
+
+
+def _line_up_moments(
+    name: str, labels: FaceTable, moments: pd.DataFrame, rows: Faces, videos: SharedPictures
+) -> Matched:
+    if (rows.found & ~rows.knows("time")).any():
+        raise InputError(f"{name}: to be set against the events of {labels.name}, each of its faces needs a `time`")
+    watched = watches(moments, labels.faces, videos.labels, rows, videos.predictions)
+    recording = Recording(rows.replace(image=videos.predictions), telling_rows(watched, rows), watched)
+    unmatched = pd.DataFrame(columns=["image", "line", "frame", "face_x", "face_y", "reason"])
+    return Matched(name, _in_labels_order(rows, recording.matches), {}, unmatched, [], recording=recording)
+
+
+def _in_labels_order(rows: Faces, matches: np.ndarray) -> Faces:
+    """Without their frames, since they are no longer a video."""
+    lined_up = rows.without("image", "frame", "time", "error")[matches].blanked(matches == UNMATCHED)
+    return lined_up.replace(status=np.where(matches == UNMATCHED, NO_FACE, lined_up.status))
 
 
 def _notes_on_unmatched(name: str, unmatched: pd.DataFrame, found: np.ndarray) -> list[str]:

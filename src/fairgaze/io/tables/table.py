@@ -32,6 +32,7 @@ class FaceTable:
     headers: dict[str, str] = field(default_factory=dict)  # what the file calls some of our columns
     roster: str = ""  # which one was joined, and how
     labelling: str = ""  # for a sample: how many faces were labelled out of how many, and how
+    moments: pd.DataFrame | None = None  # for labels of whole videos: each row's kind, start and end
 
     def take(self, rows: np.ndarray) -> "FaceTable":
         """The rows of a mask or positions."""
