@@ -50,15 +50,22 @@ def test_disagreements_are_drawn_more_often_and_the_audit_undoes_it(pool):
     assert eye_rates(result).to_dict() == pytest.approx(truth.to_dict(), abs=0.03)
 
 
+def test_a_detector_that_says_only_away_is_sampled_by_that(pool):
+    predictions = pool.predictions[["image"]].assign(looked_away=pool.predictions["offset_right"].abs() > 0.09)
+    drawn = fairgaze.sample(pool.source, by="group", budget=300, predictions=predictions)
+    is_wrong = pool.truth["gaze"].notna() & (predictions["looked_away"] != (pool.truth["gaze"] != "center"))
+    assert is_wrong[pool.truth["image"].isin(drawn["image"])].mean() > is_wrong.mean()
+    assert drawn["sample_stratum"].str.contains("they differ").any()
+    result = fairgaze.audit(labelled(drawn, pool.truth), by="group", predictions=predictions)
+    assert "looked_away" in set(result.groups["stage"])
+
+
 def test_labels_that_the_source_has_stay_and_do_not_steer_the_draw(london):
     london = london.head(20)
-    drawn, blind = (
-        fairgaze.sample(source, by="gender", budget=12, workers=1) for source in (london, london[["image", "gender"]])
-    )
+    drawn = fairgaze.sample(london, by="gender", budget=12, workers=1)
     pd.testing.assert_frame_equal(drawn[list(london)], london.set_index("image").loc[drawn["image"]].reset_index())
     bare = fairgaze.sample(london.assign(eyes="closed"), by="gender", budget=12, workers=1)
     assert bare["image"].tolist() == drawn["image"].tolist()
-    assert len(blind) == 12
 
 
 def test_faces_that_one_detector_found_or_neither_are_in_the_pool():
@@ -75,7 +82,9 @@ def test_faces_that_one_detector_found_or_neither_are_in_the_pool():
     source = source.assign(face_y=source["face_x"], eye_distance=source["face_x"] / 2)
     predictions = pd.DataFrame({"image": ["both.jpg", "theirs.jpg", "two.jpg", "two.jpg"], "eyes": "open"})
     predictions = predictions.assign(face_x=[103, 200, 100, 400], face_y=100, eye_distance=50, room=list("wxyy"))
-    drawn = fairgaze.sample(source, by="group", budget=99, predictions=predictions).sort_values(["image", "face_x"])
+    drawn = fairgaze.sample(source, by=["group", "room"], budget=99, predictions=predictions).sort_values(
+        ["image", "face_x"]
+    )
     assert drawn[["image", "face_x", "group", "room"]].astype(object).fillna("").to_numpy().tolist() == [
         ["both.jpg", 100, "a", "w"],
         ["neither.jpg", "", "b", ""],
@@ -99,6 +108,32 @@ def test_a_table_that_is_its_own_predictions_gives_no_labels(unlabelled):
     drawn = fairgaze.sample("mine.csv", by="gender", budget=6, predictions="mine.csv", workers=1)
     assert not {"eyes", "gaze", "left_pupil_x"} & set(drawn.dropna(axis="columns", how="all"))
     assert set(drawn["gender"]) == {"female", "male"}
+
+
+def test_a_roster_gives_the_groups_and_odd_headers_reach_the_audit(unlabelled):
+    roster = pd.DataFrame({"Student ID": unlabelled["subject"], "Hall": list("ABABABAB")})
+    roster.to_excel("roster.xlsx", index=False)
+    mine = pd.DataFrame(
+        {"Shot": unlabelled["image"], "Who": unlabelled["subject"], "dozing": 1, "Gaze direction": "up"}
+    )
+    mine.to_csv("mine.csv", index=False)
+    column = {"image": "Shot", "subject": "Who", "eyes_closed": "dozing"}
+    options = {"by": "hall", "budget": 8, "people": "roster.xlsx", "column": column, "workers": 1}
+    for source in ("photos", "mine.csv"):
+        drawn = fairgaze.sample(source, predictions="mine.csv", **options).sort_values("image")
+        assert drawn.set_index("subject")["hall"].to_dict() == dict(roster.to_numpy())
+        assert "column=eyes_closed=dozing" in drawn["sample_audit"][0]
+        with pytest.raises(fairgaze.InputError, match="no face is labelled yet"):  # no answer has passed for a label
+            fairgaze.audit(drawn, by="hall", workers=1)
+    with pytest.raises(fairgaze.InputError, match="no table has a column 'Pupil'"):
+        fairgaze.sample("faces.csv", by="gender", budget=3, column={"subject": "Pupil"})
+
+
+def test_what_detect_returns_is_a_source(unlabelled):
+    drawn = fairgaze.sample(
+        fairgaze.detect("photos", workers=1), by="hall", budget=3, people=unlabelled[["image"]].assign(hall="A")
+    )
+    assert drawn["image"].isin(unlabelled["image"]).all() and drawn["eyes"].isna().all()
 
 
 def test_recordings_become_frames_with_their_rows_columns(unlabelled):

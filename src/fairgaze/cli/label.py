@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fairgaze.cli.options import WorkersOption
+from fairgaze.cli.options import ColumnOption, PeopleOption, WorkersOption
 from fairgaze.cli.sample import SourceArgument
 from fairgaze.core.errors import InputError
 from fairgaze.io.tables.text import printable
@@ -37,8 +37,8 @@ def label(
     exported: Annotated[
         Path | None, typer.Option("--import", metavar="FILE", help="Take the answers from such a tool, and stop.")
     ] = None,
-    people: Annotated[Path | None, typer.Option()] = None,
-    column: Annotated[list[str] | None, typer.Option()] = None,
+    people: PeopleOption = None,
+    column: ColumnOption = None,
     workers: WorkersOption = None,
 ) -> None:
     """Label faces on a local page, one key a face. Every answer is saved at once."""

@@ -5,7 +5,16 @@ from typing import Annotated
 
 import typer
 
-from fairgaze.cli.options import METHOD_HELP, ByOption, ClusterOption, SeedOption, SettingsOption, WorkersOption
+from fairgaze.cli.options import (
+    METHOD_HELP,
+    ByOption,
+    ClusterOption,
+    ColumnOption,
+    PeopleOption,
+    SeedOption,
+    SettingsOption,
+    WorkersOption,
+)
 
 SourceArgument = Annotated[
     list[Path], typer.Argument(metavar="SOURCE...", help="Photos, videos and folders, or one face table.")
@@ -23,10 +32,10 @@ def sample(
     method: Annotated[str | None, typer.Option(metavar="NAME", help=f"The method to audit: {METHOD_HELP}")] = None,
     settings: SettingsOption = None,
     stage: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Spend all on one stage: eyes, gaze, eye_contact or pupil.")
+        str | None, typer.Option(metavar="NAME", help="Spend all on eyes, gaze, looked_away, eye_contact or pupil.")
     ] = None,
-    people: Annotated[Path | None, typer.Option()] = None,
-    column: Annotated[list[str] | None, typer.Option()] = None,
+    people: PeopleOption = None,
+    column: ColumnOption = None,
     seed: SeedOption = 0,
     workers: WorkersOption = None,
     cluster: ClusterOption = None,
@@ -43,7 +52,7 @@ def sample(
     refuse_overwriting([output], [*source, *filter(None, (predictions, people))])
     how = {"workers": workers, "cluster": cluster, "progress": True}
     given = source if len(source) > 1 else source[0]
-    sampler = prepare(given, by, budget, predictions, method, settings, stage, people, None, **how)
+    sampler = prepare(given, by, budget, predictions, method, settings, stage, people, column, **how)
     drawn = sampler.draw(seed)
     sampler.save(drawn, output)
 

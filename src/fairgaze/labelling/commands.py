@@ -4,29 +4,32 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from fairgaze.io.tables.spelling import column_name
-from fairgaze.labelling.source import attributes_of, moved
+from fairgaze.labelling.cells import attributes_of, moved
 from fairgaze.methods.settings import NAMED_SETTINGS
 from fairgaze.stats.groups import MOST_NUMBERS
 
 AUDIT = "sample_audit"
 """Words such as `by=gender predictions=mine.csv`, with paths relative to the table as in `image`."""
-_OPTIONS = ("by", "predictions", "method", "settings")
+_OPTIONS = ("by", "predictions", "method", "settings", "column")
 _OURS = ("sample_", "label", "second_", "subject")
 
 
-def audit_options(by: str | Sequence[str], predictions: object, method: object, settings: object) -> str:
+def audit_options(
+    by: str | Sequence[str], predictions: object, method: object, settings: object, renames: Iterable[tuple[str, str]]
+) -> str:
     """Those of them that a command line can name."""
     pairs = [("by", one) for one in ([by] if isinstance(by, str) else by)]
-    for name, value in zip(_OPTIONS[1:], (predictions, method, settings), strict=True):
+    for name, value in (("predictions", predictions), ("method", method), ("settings", settings)):
         if isinstance(value, str | os.PathLike):
             pairs.append((name, os.path.relpath(value) if _is_path(name, str(value)) else str(value)))
+    pairs += [("column", f"{ours}={theirs}") for ours, theirs in sorted(renames)]
     return shlex.join(f"{name}={value}" for name, value in pairs)
 
 

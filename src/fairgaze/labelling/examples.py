@@ -32,7 +32,7 @@ def example(name: str) -> bytes:
         yaw=0 if angle is None else _SIDEWAYS * math.cos(angle),
         pitch=0 if angle is None else _UP * math.sin(angle),
         opening=0 if name == "closed" else 1.2,
-        lid_follow=0.6,
+        lid_follow=1.1,
         glasses=Glasses(tint=0.97) if name == "hidden" else None,
         softness=source.softness,
     )

@@ -13,10 +13,10 @@ from fairgaze.core.schema import UNKNOWN
 from fairgaze.core.settings import Settings
 from fairgaze.scoring.answers import Answers
 from fairgaze.scoring.protocol import Protocol
-from fairgaze.scoring.stages import EYE_CONTACT, EYES, FACE, GAZE, PUPIL, Stage
+from fairgaze.scoring.stages import EYE_CONTACT, EYES, FACE, GAZE, LOOKED_AWAY, PUPIL, Stage
 from fairgaze.stats.groups import Groups
 
-ASKED_STAGES = (EYES, GAZE, EYE_CONTACT, PUPIL)  # those that the labelling page can label
+ASKED_STAGES = (EYES, GAZE, LOOKED_AWAY, EYE_CONTACT, PUPIL)  # those that the labelling page can label
 UNSURE_SHARE = 0.15  # of the faces: those nearest a detector's thresholds, so that no scale of scores is assumed
 LEAST_LATER_SPREAD = 0.3
 
@@ -88,14 +88,13 @@ def sort_faces(audited: Opinion, second: Opinion | None, stages: tuple[Stage, ..
 
 def _differs(second: Faces, audited: Faces, stage: Stage) -> np.ndarray:
     """Where the audited detector would be wrong if the second opinion were the label."""
-    said = second.found if stage is FACE else second.knows(stage.field)
-    return np.asarray(said & ~stage.hits(second, audited, Protocol()))
+    return np.asarray(stage.counted(second, audited, Protocol()) & ~stage.hits(second, audited, Protocol()))
 
 
 def _sureness(opinion: Opinion, stage: Stage) -> np.ndarray:
     """Each face's rank from 0 to 1 by its distance from the threshold that decides the stage; 1 without one."""
     faces, settings = opinion.answers.faces, opinion.settings
-    if stage is GAZE:
+    if stage in (GAZE, LOOKED_AWAY):
         margins = np.abs(faces.gaze_distance - settings.center_distance)
     elif stage is EYE_CONTACT:
         margins = np.abs(np.hypot(*faces.gaze_yaw_pitch.T) - settings.contact_angle)

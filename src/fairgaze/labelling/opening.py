@@ -1,5 +1,6 @@
 """From a SOURCE to its file of labels: a new one, or the one that an earlier run left."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,20 @@ from fairgaze.core.errors import InputError
 from fairgaze.io.datasets.finding import open_source
 from fairgaze.io.face_tables import FaceTable, read_labels
 from fairgaze.io.output import refuse_overwriting
+from fairgaze.io.people import PeopleSource
+from fairgaze.io.tables.headers import ColumnOption, parse_renames, require_used
+from fairgaze.io.tables.text import valid_text
+from fairgaze.labelling.cells import warn
 from fairgaze.labelling.commands import seen_from, with_moved_options
 from fairgaze.labelling.sheet import Sheet
-from fairgaze.labelling.source import Source, lists_videos, media_in, read_source, read_table, warn, with_people
+from fairgaze.labelling.source import Source, has_pictures, lists_videos, media_in, read_source, with_people
 from fairgaze.scoring.sampled import LABEL_STATUS
 from fairgaze.stats.people import WEIGHT
 
 
-def open_sheet(source: Source, path: Path, people: Any = None, column: Any = None, **how: Any) -> Sheet:
+def open_sheet(
+    source: Source, path: Path, people: PeopleSource | None = None, column: ColumnOption = None, **how: Any
+) -> Sheet:
     """`how` is as for `measure_files`."""
     if path.suffix.lower() != ".csv":
         raise InputError(f"{path}: labels are written as CSV; give a name that ends in .csv")
@@ -25,26 +32,32 @@ def open_sheet(source: Source, path: Path, people: Any = None, column: Any = Non
         _refuse_other_faces(source, path, column)
         return Sheet.open(path)
     listing = read_source(source, column, **how)
-    cells = with_people(listing.cells, people)
+    table_file, listing = next(iter(listing.inputs), None), with_people(listing, people, column)
+    cells = listing.cells
+    require_used(replace(read_labels(cells), name="the source", renames=parse_renames(column)), listing.renames_used)
     if listing.found is not None:
-        if listing.inputs:
-            warn(f"{listing.inputs[0]} holds a detector's answers. They are no labels, so only the places are copied.")
+        if table_file:
+            warn(f"The faces of {table_file} are placed by a detector, and none of its answers is copied.")
         # In a random order they are a sample too, wherever the user stops.
         cells = cells.iloc[np.random.default_rng(0).permutation(len(cells))].assign(**{WEIGHT: 1})
-    if listing.inputs:
-        cells = with_moved_options(cells, listing.inputs[0].parent, Path.cwd())
-    if not any(Path(image).is_file() for image in cells["image"]):
+    if table_file:
+        cells = with_moved_options(cells, table_file.parent, Path.cwd())
+    if not has_pictures(cells["image"]):
         raise InputError(f"the pictures to label are not there, such as {cells['image'].iloc[0]}")
     sheet = Sheet(path, seen_from(cells, path.parent))
     sheet.change({})
     return sheet
 
 
-def _refuse_other_faces(source: Source, path: Path, column: Any) -> None:
+def _refuse_other_faces(source: Any, path: Path, column: ColumnOption) -> None:
     # Labels that lie beside their pictures must not pass for that folder's own table.
     is_beside = isinstance(source, str | Path) and Path(source).resolve() == path.resolve().parent
     files = media_in([str(source)] if is_beside else source)
-    table = read_labels(pd.DataFrame({"image": files})) if files else read_table(source, column)
+    table = (
+        read_labels(pd.DataFrame({"image": list(map(valid_text, files))}))
+        if files
+        else read_labels(source, column=column)
+    )
     refuse_overwriting([path], table.sources)
     begun = open_source(path)
     if LABEL_STATUS not in begun.rows:

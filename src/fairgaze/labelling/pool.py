@@ -13,23 +13,12 @@ from fairgaze.core.errors import InputError
 from fairgaze.core.faces import Faces
 from fairgaze.core.schema import NO_FACE
 from fairgaze.io.face_tables import FaceTable, TableSource, read_labels, read_predictions
+from fairgaze.io.people import PeopleSource
+from fairgaze.io.tables.headers import ColumnOption, parse_renames, require_used
+from fairgaze.io.tables.spelling import squeezed
+from fairgaze.labelling.cells import PICTURE, attributes_of, places, shared_by_picture, warn
 from fairgaze.labelling.kinds import Opinion
-from fairgaze.labelling.source import (
-    PICTURE,
-    Listing,
-    Source,
-    attributes_of,
-    detectors_listing,
-    measure,
-    measured_listing,
-    own_cells,
-    places,
-    read_source,
-    read_table,
-    shared_by_picture,
-    warn,
-    with_people,
-)
+from fairgaze.labelling.source import Listing, Source, has_pictures, measure, read_source, with_people
 from fairgaze.methods.registry import MethodSpec
 from fairgaze.methods.settings import SettingsSource, default_settings, resolve_settings
 from fairgaze.pages.words import count
@@ -41,8 +30,6 @@ from fairgaze.scoring.sampled import is_labelled
 from fairgaze.stats.groups import Groups, make_groupings
 from fairgaze.stats.people import WEIGHT
 
-_PICTURES_TRIED = 20
-
 
 @dataclass(frozen=True)
 class Pool:
@@ -52,6 +39,7 @@ class Pool:
     audited: Opinion
     second: Opinion | None
     inputs: tuple[Path, ...]
+    renames: frozenset[tuple[str, str]] = frozenset()  # the `--column` options that the predictions need
 
 
 def gather(
@@ -60,8 +48,8 @@ def gather(
     predictions: TableSource | None,
     method: MethodSpec | None,
     settings: SettingsSource,
-    people: TableSource | None,
-    columns: Any,
+    people: PeopleSource | None,
+    column: ColumnOption,
     **how: Any,
 ) -> Pool:
     """With neither predictions nor a method, `default` is audited. `how` is as for `measure_files`."""
@@ -69,15 +57,19 @@ def gather(
         raise InputError("a sample is drawn for one detector: give predictions or a method, not both")
     method = "default" if predictions is None and method is None else method
     deciding, usual = resolve_settings(method, settings), default_settings("default")
-    listing = _listing(source, predictions, columns, how)
+    is_itself = _is_same(source, predictions)
+    listing = read_source(source, column, is_predictions=is_itself, **how)
     if WEIGHT in listing.cells:
         raise InputError(f"the source has a column {WEIGHT}, so it is a sample already; draw from all the faces")
     if listing.found is not None and method != "default":
         if method is not None:
             predictions = measure(listing.cells["image"].unique().tolist(), method, deciding, **how)
-        listing = _with_faces_of(listing, predictions)
-    cells = with_people(listing.cells, people)
-    table = replace(read_labels(cells), name=_name(source))
+        listing = _with_faces_of(listing, predictions, [by] if isinstance(by, str) else by, column)
+    listing = with_people(listing, people, column)
+    cells = listing.cells
+    table = replace(read_labels(cells), name=_name(source), renames=parse_renames(column))
+    if predictions is None:
+        require_used(table, listing.renames_used)
     try:
         groupings = make_groupings(table.rows, by)
     except InputError as error:
@@ -91,7 +83,7 @@ def gather(
     second = None
     if listing.found is not None:
         second = Opinion(answer_as_stated(listing.found, usual), usual)
-    elif _has_pictures(table.paths):
+    elif has_pictures(table.paths):
         second = Opinion(measure_labelled(table, "default", [usual], **how).answers(usual, given=False), usual)
     elif method is not None:
         raise InputError(f"{table.name}: its pictures are not there, such as {table.paths.iloc[0]}")
@@ -108,25 +100,16 @@ def gather(
     for note in matched.notes if listing.found is not None else ():
         warn(note)
     audited = Opinion(matched.answers(deciding, given=settings is not None), deciding)
-    is_itself = _is_same(source, predictions) and not _has_pictures(table.paths)
-    return Pool(cells, table, groupings, audited, None if is_itself else second, (*listing.inputs, *matched.sources))
+    require_used(table, listing.renames_used | matched.renames_used)
+    second = None if is_itself and not has_pictures(table.paths) else second
+    return Pool(cells, table, groupings, audited, second, (*listing.inputs, *matched.sources), matched.renames_used)
 
 
-def _listing(source: Source, predictions: TableSource | None, columns: Any, how: dict[str, Any]) -> Listing:
-    if not _is_same(source, predictions):
-        return read_source(source, columns, **how)
-    table = read_table(source, columns)
-    cells = own_cells(table, source)
-    if _has_pictures(table.paths):
-        return replace(measured_listing(cells["image"].unique().tolist(), **how), inputs=table.sources)
-    return detectors_listing(cells, table.sources)
-
-
-def _with_faces_of(listing: Listing, predictions: Any) -> Listing:
-    """Add the faces that only the predictions have, and the predictions' own columns about the people."""
+def _with_faces_of(listing: Listing, predictions: Any, by: Sequence[str], column: ColumnOption) -> Listing:
+    """Add the faces that only the predictions have, and from them who is who and what to group by."""
     assert listing.found is not None
     cells, found, ours = listing.cells, listing.found, read_labels(listing.cells)
-    theirs = read_predictions(predictions, ours.paths)
+    theirs = read_predictions(predictions, ours.paths, parse_renames(column))
     rows = theirs.faces
     try:
         pictures = number_pictures(ours.paths, theirs.paths)
@@ -156,21 +139,19 @@ def _with_faces_of(listing: Listing, predictions: Any) -> Listing:
     only_theirs = np.flatnonzero(~found.found & (matches != UNMATCHED))
     where = where.iloc[matches[only_theirs]].set_axis(only_theirs).dropna(axis="columns", how="all")
     cells = cells.assign(**{str(name): values.combine_first(cells.get(name, values)) for name, values in where.items()})
-    if new := [name for name in attributes_of(theirs.rows) if name not in ours.rows]:
+    # No other column: it might be one of the detector's answers.
+    wanted = {squeezed(part.partition(":")[0]) for one in (*by, "subject") for part in (one, *one.split("+"))}
+    if new := [name for name in attributes_of(theirs.rows) if squeezed(name) in wanted and name not in ours.rows]:
         shared = shared_by_picture(theirs.rows[new], pictures.predictions).reindex(pictures_of_rows)
         own = theirs.rows[new].reindex(matches).reset_index(drop=True)
         cells = cells.join(own.fillna(shared.reset_index(drop=True)))
-    return Listing(cells, found, listing.inputs)
+    return replace(listing, cells=cells, found=found)
 
 
 def _is_same(source: Source, predictions: TableSource | None) -> bool:
     if isinstance(source, str | os.PathLike) and isinstance(predictions, str | os.PathLike):
         return Path(source).is_file() and Path(source).resolve() == Path(predictions).resolve()
     return source is predictions
-
-
-def _has_pictures(paths: pd.Series) -> bool:
-    return any(Path(path).is_file() for path in paths.iloc[:: len(paths) // _PICTURES_TRIED + 1])
 
 
 def _name(source: Source) -> str:

@@ -1,7 +1,6 @@
 """`fairgaze.sample`: which faces to label."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,8 @@ import pandas as pd
 from fairgaze.core.errors import InputError
 from fairgaze.io.face_tables import TableSource
 from fairgaze.io.output import refuse_overwriting
+from fairgaze.io.people import PeopleSource
+from fairgaze.io.tables.headers import ColumnOption
 from fairgaze.io.tables.write import write_table
 from fairgaze.labelling.commands import AUDIT, audit_options, seen_from
 from fairgaze.labelling.design import Drawn, Plan, plan
@@ -35,8 +36,8 @@ def sample(
     method: MethodSpec | None = None,
     settings: SettingsSource = None,
     stage: str | None = None,
-    people: TableSource | None = None,
-    column: Mapping[str, str] | None = None,
+    people: PeopleSource | None = None,
+    column: ColumnOption = None,
     seed: int = 0,
     workers: int | None = None,
     cluster: str | None = None,
@@ -54,9 +55,9 @@ def sample(
         predictions: The face table of the detector to audit.
         method: The method to audit, in place of predictions; `"default"` if there is neither.
         settings: The audited detector's thresholds.
-        stage: Spend the budget on this alone: `eyes`, `gaze`, `eye_contact` or `pupil`.
+        stage: Spend the budget on this alone: `eyes`, `gaze`, `looked_away`, `eye_contact` or `pupil`.
         people: A roster, whose columns are joined to the faces.
-        column: The source's own header for a column of the face table, as `{"subject": "Candidate"}`.
+        column: A table's own header for a column of the face table, as `{"subject": "Candidate"}`.
         seed: Seeds the draw.
         workers: Processes that measure; by default one for each core.
         cluster: The address of a Dask scheduler to measure on.
@@ -102,14 +103,12 @@ def prepare(
     method: MethodSpec | None = None,
     settings: SettingsSource = None,
     stage: str | None = None,
-    people: TableSource | None = None,
-    column: Mapping[str, str] | None = None,
+    people: PeopleSource | None = None,
+    column: ColumnOption = None,
     **how: Any,
 ) -> Sampler:
     if isinstance(budget, bool) or not isinstance(budget, int | np.integer) or budget < 1:
         raise InputError(f"the budget is a number of faces, from 1; got {budget!r}")
-    if not isinstance(predictions, str | os.PathLike | pd.DataFrame | None):
-        raise InputError("a sample is drawn for one detector: the predictions must be a path or a DataFrame")
     stages = _stages(stage)
     pool = gather(source, by, predictions, method, settings, people, column, **how)
     if stage is not None and stage not in pool.audited.answers.stages:
@@ -121,7 +120,7 @@ def prepare(
         names = (*kinds.names, *(f"{name}, labelled before" for name in kinds.names))
         kinds, spreads = replace(kinds, names=names, codes=kinds.codes + len(KINDS) * known), np.tile(spreads, 2)
     planned = plan(int(budget), pool.groupings, kinds, spreads, cluster_codes(pool.table.rows), ordered.sureness)
-    return Sampler(pool, ordered, planned, audit_options(by, predictions, method, settings))
+    return Sampler(pool, ordered, planned, audit_options(by, predictions, method, settings, pool.renames))
 
 
 def _stages(name: str | None) -> tuple[Stage, ...]:

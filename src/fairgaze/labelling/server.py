@@ -12,9 +12,9 @@ from waitress.server import create_server
 
 from fairgaze.core.errors import InputError
 from fairgaze.labelling.answers import LOOKS, Answer
+from fairgaze.labelling.cells import warn
 from fairgaze.labelling.examples import example
 from fairgaze.labelling.session import Session, StaleError
-from fairgaze.labelling.source import warn
 from fairgaze.labelling.views import Kind, View, Views
 
 LOOPBACK = "127.0.0.1"

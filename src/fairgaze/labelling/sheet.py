@@ -16,7 +16,7 @@ from fairgaze.io.datasets.finding import open_source
 from fairgaze.io.face_tables import FaceTable
 from fairgaze.io.output import result_file, writing
 from fairgaze.io.tables.text import escape_cell
-from fairgaze.labelling.source import own_cells
+from fairgaze.labelling.cells import own_cells
 from fairgaze.scoring.sampled import LABEL_STATUS, LABELLER
 
 MOST_ROWS = 50_000

@@ -17,9 +17,10 @@ from fairgaze.core.errors import InputError
 from fairgaze.io.face_tables import FaceTable
 from fairgaze.io.files import is_video
 from fairgaze.io.pictures import read_picture
+from fairgaze.io.tables.text import os_name
 from fairgaze.io.video import read_video
 from fairgaze.labelling.answers import Answer
-from fairgaze.labelling.source import ROLL, places, warn
+from fairgaze.labelling.cells import ROLL, places, warn
 from fairgaze.methods.registry import load_method
 
 Kind = Literal["head", "whole"]
@@ -57,7 +58,7 @@ class Views:
 
     def __init__(self, table: FaceTable, rows: Iterable[int], *, search: bool = True) -> None:
         """With `search`, a row without a place shows the largest face that `default` finds."""
-        self._paths, self._search, self._searching = table.paths.tolist(), search, threading.Lock()
+        self._paths, self._search, self._searching = list(map(os_name, table.paths)), search, threading.Lock()
         self._places = places(table.faces)
         if ROLL in table.rows:
             self._places[ROLL] = table.rows[ROLL].map(_number).fillna(self._places[ROLL])

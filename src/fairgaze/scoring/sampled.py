@@ -101,7 +101,7 @@ def answered(labels: FaceTable) -> tuple[FaceTable, Labelling | None]:
     )
     if keep.all():
         return labels, summary
-    return replace(labels, rows=rows[keep].reset_index(drop=True), lines=labels.lines[keep]), summary
+    return replace(labels, rows=rows).take(keep), summary
 
 
 def is_labelled(faces: Faces) -> np.ndarray:
