@@ -50,6 +50,7 @@ def openface(path, *changes, still=False):
 def test_openface(tmp_path):
     off_axis = {"frame": 2, "pose_Tx": -150, "pose_Ty": 100}  # it looks across to the camera, and over it
     path = openface(tmp_path / "clip.csv", {}, off_axis, {"frame": 3, "AU45_c": 1}, {"frame": 4, "success": 0})
+    path.write_text(path.read_text() + ",,,,\n\n")
     table = read_predictions(path, ["/videos/other.mp4", "/videos/clip.mp4"])
     assert_row(table.rows.iloc[0], HEAD | EYES | IRISES | {"gaze_yaw": 16.7, "gaze_pitch": 0})
     assert_row(table.rows.iloc[1], {"gaze_yaw": 0, "gaze_pitch": -11.31})

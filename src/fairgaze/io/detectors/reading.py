@@ -110,7 +110,7 @@ def _cells(file: Path, used: re.Pattern[str]) -> pd.DataFrame:
             raise InputError(f"{file}, line {row + 2}: {name} is {cells[name].iloc[row]!r}, which is not a number")
         cells[name] = numbers
     numbers_only = pd.DataFrame(cells.to_numpy(float), columns=cells.columns)  # one block, which joins much faster
-    return numbers_only.assign(image=named[0]) if named else numbers_only
+    return (numbers_only.assign(image=named[0]) if named else numbers_only).dropna(how="all")
 
 
 def _service_rows(names: dict[Path, str], labelled_paths: Iterable[str]) -> pd.DataFrame:
