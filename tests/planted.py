@@ -14,6 +14,7 @@ def portraits(each=100, groups=("a", "b")):
     eyes = {"left_{}_x": 200.0, "left_{}_y": 150.0, "right_{}_x": 300.0, "right_{}_y": 150.0}
     return pd.DataFrame(
         {"image": [f"images/{number}.jpg" for number in range(rows)], "group": np.repeat(list(groups), each)}
+        | {"subject": [f"p{number}" for number in range(rows)]}
         | {"face_x": 250.0, "face_y": 150.0, "eyes": "open", "gaze": "center"}
         | {name.format(part): value for part in ("pupil", "eye") for name, value in eyes.items()}
     )

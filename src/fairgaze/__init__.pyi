@@ -1,6 +1,6 @@
 from .auditing.audit import audit as audit
-from .auditing.compare import Comparison as Comparison
 from .auditing.compare import compare as compare
+from .auditing.comparison import Comparison as Comparison
 from .auditing.result import Audit as Audit
 from .core.errors import InputError as InputError
 from .decide.events import Event as Event

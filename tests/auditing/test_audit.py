@@ -267,7 +267,10 @@ class TestRealPhotos:
             for gallery in (False, True)
         ]
         assert [page.count("data:image/jpeg") for page in pages] == [0, 8]
-        assert london["image"][3] in pages[1].partition('<div class="gallery">')[2].partition("</figure>")[0]
+        assert (
+            london["image"][3].rpartition("/")[2]
+            in pages[1].partition('<div class="gallery">')[2].partition("</figure>")[0]
+        )
 
 
 @given(st.integers(0, 10_000))

@@ -107,7 +107,9 @@ def test_outcomes_as_people_write_them(values):
         (clustered(), {"cluster": "person"}, "no column 'person'; the columns are subject, g, ok"),
         (clustered(), {"margin": 2}, "0.02 is 2 points"),
         (clustered(), {"by": []}, "names no column"),
-        ("table.csv", {}, "DataFrame"),
+        ([1, 0], {}, "a path or a DataFrame"),
+        (clustered(), {"flag": "ok"}, "either the column of flags"),
+        (clustered(), {"gate_stage": "gaze"}, "the stages are accuracy"),
     ],
 )
 def test_wrong_input_is_named(table, options, message):

@@ -21,13 +21,13 @@ def page_of(result, folder):
 def test_page_terminal_and_notebook_open_with_the_same_finding(tmp_path):
     labels = portraits()
     found = perfect(labels)
-    found.loc[:29, "gaze"] = "left"
+    found.loc[:29, PUPIL_X] += 10
     result = audit(labels, by="group", predictions=found, reference="a")
     assert "where group is a than where it is b: 70.0% against 100.0%, a gap of 30.0 points" in result.findings[0]
     for shown in (page_of(result, tmp_path), result._repr_html_(), repr(result)):
         text = " ".join(unescape(shown).split())
         assert all(sentence in text for sentence in result.findings)
-        assert "−30.0" in text
+        assert "The equivalence gate would fail." in text
 
 
 @pytest.mark.parametrize(("people", "opening"), [(20, "Not settled"), (400, "Equivalent")])
@@ -35,7 +35,7 @@ def test_no_gap_is_claimed_only_with_enough_people(people, opening):
     labels = portraits(people)
     result = audit(labels, by="group", predictions=perfect(labels))
     assert result.findings[0].startswith(opening)
-    assert ("more people would settle" in result.findings[1]) == (people == 20)
+    assert ("more people would settle" in " ".join(repr(result).split())) == (people == 20)
 
 
 @pytest.mark.parametrize(("by", "first"), [("factor", True), ("group", False)])
@@ -45,7 +45,7 @@ def test_probes_are_called_synthetic_and_compared_in_pairs_whatever_the_groups(b
     found = perfect(labels)
     found.loc[1::4, PUPIL_X] += 10
     result = audit(labels, by=by, predictions=found)
-    assert "eyeliner" in result.findings[0 if first else -1]
+    assert "eyeliner" in result.findings[0 if first else 1]
     assert "synthetic" in result.notes[0]
     assert result.tables["factors"]["cost"].max() == 0.5
     assert "What each factor costs" in page_of(result, tmp_path)
@@ -58,7 +58,11 @@ def test_the_page_is_one_file_that_says_how_to_repeat_it(tmp_path):
     assert not re.search(r"<script|<link|https?:|url\(|\bnan\b|None", page)
     assert all(f'id="{anchor}"' in page for anchor in re.findall(r'href="#(\w+)"', page))
     assert hashlib.sha256(labels.read_bytes()).hexdigest() in page
-    assert f"fairgaze audit '{labels}' --by group --predictions {found} --margin 0.02 --tolerance 0.1" in unescape(page)
+    assert (
+        "fairgaze audit 'my labels.csv' --by group --predictions found.csv --margin 0.02 --tolerance 0.1"
+        in unescape(page)
+    )
+    assert str(tmp_path) not in page
     assert page == page_of(audit(labels, by="group", predictions=found, tolerance=0.1), tmp_path / "again")
 
 

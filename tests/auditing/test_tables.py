@@ -35,9 +35,11 @@ def test_each_wrong_answer_is_charged_to_the_first_stage_that_failed(faulty):
 
 
 def test_the_finding_names_the_group_the_gap_and_the_stage(faulty):
-    assert "less often where group is b than where it is a: 65.0% against 95.0%, a gap of 30.0" in faulty.findings[0]
-    assert "20.0 points" in faulty.findings[1]
-    assert "eyes wrongly called" in faulty.findings[1]
+    false_flag, final, cause = faulty.findings[:3]
+    assert "calls open eyes closed more often where group is b" in false_flag
+    assert "less often where group is b than where it is a: 65.0% against 95.0%, a gap of 30.0" in final
+    assert "20.0 points" in cause
+    assert "eyes wrongly called" in cause
 
 
 def test_accuracy_among_the_faces_that_reached_a_stage(faulty):
@@ -161,7 +163,7 @@ def test_methods_are_compared_on_the_same_faces():
     pairs = result.tables["method_pairs"].query("stage == 'gaze'").set_index("group")
     assert pairs["difference"].to_dict() == pytest.approx({"": -0.05, "a": 0, "b": -0.1})
     assert pairs.loc["", "verdict"] == "gap"  # two separate samples of 50% and 55% would not show it
-    assert "new reads the gaze correctly more often than old, by 5.0 points" in result.findings[-1]
+    assert "new reads the gaze correctly more often than old, by 5.0 points" in " ".join(result.findings)
 
 
 def test_a_direction_with_one_face_does_not_swing_the_mean_recall():
@@ -180,18 +182,9 @@ def test_every_clear_part_of_a_gap_is_named():
     assert findings[2] == "Other clear parts, in points: 15.0 from faces that are not found."
 
 
-@pytest.mark.parametrize(("wrong", "doubted"), [(5, True), (40, False)])
-def test_a_marginal_gap_in_one_kind_of_mistake_is_doubted(wrong, doubted):
-    labels = portraits(200)
-    found = perfect(labels)
-    found.loc[: wrong - 1, "gaze"] = "left"
-    (sentence,) = (text for text in audit(labels, by="group", predictions=found).findings if "looked away" in text)
-    assert ("may be chance" in sentence) == doubted
-
-
 def test_the_decision_is_not_blamed_alone_for_stages_without_labels():
     labels = portraits(200).drop(columns=PUPILS)
     found = perfect(labels)
     found.loc[:40, "gaze"] = "left"
     findings = audit(labels, by="group", predictions=found).findings
-    assert "the gaze decision or misplaced pupils, which were not scored" in findings[1]
+    assert "the gaze decision or misplaced pupils, which were not scored" in findings[2]

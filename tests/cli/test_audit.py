@@ -27,7 +27,7 @@ def run(*arguments):
     return CliRunner().invoke(app, [*CALL, *arguments], catch_exceptions=False)
 
 
-def test_it_writes_the_four_files_and_a_gap_alone_is_no_failure():
+def test_it_writes_the_files_and_a_gap_alone_is_no_failure():
     result = run("--predictions", "fair.csv", "--predictions", "unfair.csv", "-o", "out")
     assert result.exit_code == 0
     assert "80.0% against 100.0%" in " ".join(result.output.split())
@@ -36,6 +36,7 @@ def test_it_writes_the_four_files_and_a_gap_alone_is_no_failure():
         "faces.csv",
         "groups.csv",
         "gaps.csv",
+        "spread.csv",
         "details",
     }
     gaps = pd.read_csv("out/gaps.csv").query("verdict == 'gap'")

@@ -1,17 +1,19 @@
 """`fairgaze.audit`: labels and detectors in, gaps between groups out."""
 
-import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from fairgaze.auditing import provenance
 from fairgaze.auditing.attributes import Attributes
+from fairgaze.auditing.detectors import Detector, choose_detectors, each, line_up
+from fairgaze.auditing.gate import measure_names
 from fairgaze.auditing.notes import notes_on_labels, notes_on_scoring
+from fairgaze.auditing.obstacles import circular_labels, circular_stages, nobody_named
 from fairgaze.auditing.report.content import Content
+from fairgaze.auditing.report.facts import assumption
+from fairgaze.auditing.report.opening import audit_front
 from fairgaze.auditing.result import Audit
-from fairgaze.auditing.scored import Scored, score
+from fairgaze.auditing.scored import MEASURES, Scored, score
 from fairgaze.auditing.tables.analysis import analyse
 from fairgaze.auditing.tables.face_rows import face_rows
 from fairgaze.core.errors import InputError
@@ -19,11 +21,10 @@ from fairgaze.io.face_tables import FaceTable, TableSource
 from fairgaze.io.people import PeopleSource
 from fairgaze.io.tables.headers import ColumnOption
 from fairgaze.io.tables.text import os_name
-from fairgaze.methods.registry import MethodSpec, method_fingerprint, method_name
-from fairgaze.methods.settings import Settings, SettingsSource, resolve_settings
-from fairgaze.pages.words import listed
+from fairgaze.methods.registry import MethodSpec, method_fingerprint
+from fairgaze.methods.settings import SettingsSource
 from fairgaze.probes.analysis import probe_section
-from fairgaze.scoring.lining_up import Matched, load_labels, match_predictions, measure_labelled, require_renames_used
+from fairgaze.scoring.lining_up import Matched, load_labels
 from fairgaze.scoring.protocol import choose_protocol
 from fairgaze.stats.people import sample_of
 from fairgaze.stats.study import Study
@@ -38,17 +39,22 @@ def audit(
     method: MethodSpec | Sequence[MethodSpec] | Mapping[str, MethodSpec] | None = None,
     predictions: TableSource | Sequence[TableSource] | Mapping[str, TableSource] | None = None,
     settings: SettingsSource | Sequence[SettingsSource] = None,
+    baseline: TableSource | None = None,
     reference: object = None,
     people: PeopleSource | None = None,
     column: ColumnOption = None,
     margin: float = MARGIN,
-    adjust: str | Sequence[str] = (),
+    require_equivalence: bool = False,
+    gate_stage: str | Sequence[str] | None = None,
+    adjust: str | Sequence[str] | None = None,
     tolerance: float | None = None,
     angle_tolerance: float | None = None,
     protocol: str = "default",
     sample_size: int | None = None,
     resamples: int | None = None,
     seed: int = 0,
+    title: str | None = None,
+    labelled_by: str | None = None,
     gallery: bool = False,
     workers: int | None = None,
     cluster: str | None = None,
@@ -60,11 +66,16 @@ def audit(
         labels: A face table, as a file or a DataFrame, or a known data set's folder.
         by: A column, an intersection (`"gender+age"`) or bands (`"age:30,50"`); or a list of these.
         method: What to run on the pictures: one, a list, or a dict by name. `"default"` if there are no predictions.
-        predictions: Any program's face table: one, a list, or a dict by name. No picture is needed for these.
+        predictions: Any program's face table, or what `detect` returns: one, a list, or a dict by name.
         settings: Thresholds for all detectors, or a list with one for each: methods first, then predictions.
             They overrule the decisions in predictions that also have the geometry.
+        baseline: The last release's predictions. The result has not `passed` if a detector is clearly worse.
         reference: The group that the others are compared with, or one for each attribute; by default the largest.
-        margin: A gap whose interval lies within this rate of zero is `equivalent`.
+        people: A roster, as a file or a DataFrame, that is joined by the person's id.
+        column: Which of the tables' columns is which, such as `{"subject": "Student"}`.
+        margin: Groups that are shown to lie within this rate of each other are `equivalent`.
+        require_equivalence: The result has `passed` only if the verdict is `equivalent`.
+        gate_stage: Require that of these stages and kinds of mistake only.
         adjust: Also give the gaps at equal values of this, written as for `by`; `"face_size"` is always known.
         tolerance: How far off a pupil or an eye centre may be: 0.05 eye distances, or under the papers' protocol
             0.0001 times the face's area.
@@ -74,117 +85,73 @@ def audit(
         sample_size: Faces in each resample of the papers' tests; by default their own 20,000 and 50,000.
         resamples: Resamples in the papers' tests, 1,000 by default.
         seed: Seeds the papers' tests. Nothing else is random.
+        title: What was audited, for the head of the report.
+        labelled_by: Who made the labels, for the report.
         gallery: Put the worst eyes in the report, which otherwise holds no face.
         workers: Processes that measure; by default one for each core.
         cluster: The address of a Dask scheduler to measure on.
         progress: Show a progress bar in a terminal.
     """
+    command = provenance.command(audit, locals())
     check_margin(margin)
+    gate_measures = measure_names(gate_stage, MEASURES)
     rules = choose_protocol(protocol, tolerance, angle_tolerance, sample_size, resamples)
-    methods, tables = _name_detectors(method, predictions)
-    given = _settings_for_each(settings, [*methods, *tables])
-    resolved = {name: resolve_settings(methods.get(name), own) for name, own in given.items()}
-    if angle_tolerance is not None:
-        resolved = {name: _with_center_angle(own, angle_tolerance) for name, own in resolved.items()}
-    table, notes = load_labels(labels, column=column, people=people, attributes=[*_each(by), *_each(adjust)])
-    attributes = Attributes(table, _each(by), _each(adjust), reference)
+    detectors = choose_detectors(method, predictions, settings, baseline, angle_tolerance)
+    table, notes = load_labels(labels, column=column, people=people, attributes=[*each(by), *each(adjust)])
+    attributes = Attributes(table, each(by), each(adjust), reference)
+    matched = line_up(table, detectors, workers=workers, cluster=cluster, progress=progress)
 
-    # Predictions first: a fault in one should not wait for the measuring.
-    matched = {name: match_predictions(table, source, name) for name, source in tables.items()}
-    require_renames_used(table, matched.values())
-    for name, spec in methods.items():
-        options: dict[str, Any] = {"workers": workers, "cluster": cluster, "progress": progress}
-        matched[name] = measure_labelled(table, spec, [resolved[name]], name=name, **options)
-    matched = {name: matched[name] for name in given}
-
-    notes += notes_on_labels(table) + attributes.add_face_sizes(list(matched.values()))
-    detectors, deciding = [], {}
-    for name, own in matched.items():
-        answers = own.answers(resolved[name], given=given[name] is not None)
-        detectors.append(score(name, table, answers, rules))
-        notes += own.notes + notes_on_scoring(detectors[-1], answers, rules, stated=name in tables)
-        if name in methods or answers.derived:
-            deciding[name] = resolved[name]
+    notes += notes_on_labels(table) + attributes.add_face_sizes(matched)
+    scored, deciding = [], {}
+    for detector, own in zip(detectors, matched, strict=True):
+        answers = own.answers(detector.settings, given=detector.given_settings is not None)
+        scored.append(score(detector.name, table, answers, rules))
+        notes += own.notes + notes_on_scoring(scored[-1], answers, rules, stated=own.is_table)
+        if not own.is_table or answers.derived:
+            deciding[detector.name] = detector.settings
 
     study = Study(sample_of(table.rows), *attributes.groupings(rules), margin)
-    unmatched = stack(headed(own.unmatched, method=name) for name, own in matched.items())
-    analysis = analyse(study, detectors, attributes.strata(), unmatched, seed)
-    faces = stack(face_rows(table.rows, scored) for scored in detectors)
-    is_probe = {"subject", "factor", "level"} <= set(table.rows)
-    call = {
-        "by": by,
-        "method": [spec if isinstance(spec, str) else method_name(spec) for spec in methods.values()],
-        "predictions": list(tables.values()),
-        "settings": settings,
-        "reference": reference,
-        "margin": margin,
-        "adjust": adjust,
-        "tolerance": tolerance,
-        "angle_tolerance": angle_tolerance,
-        "protocol": None if protocol == "default" else rules.name,
-        "sample_size": sample_size,
-        "resamples": resamples,
-        "seed": seed if rules.paper_tests else None,
-        "gallery": gallery,
-    }
-    content = Content(
-        analysis,
-        labels_name=table.name,
-        faces_with_subject=table.rows["subject"].count() if "subject" in table.rows else 0,
-        notes=list(dict.fromkeys(notes)),
-        section=probe_section(faces, margin=margin) if is_probe else None,
-        gallery=_gallery(table, detectors) if gallery else None,
-        command=provenance.command(labels, call),
-        facts=_facts(table, matched, methods, resolved),
-        settings=deciding,
-    )
-    settings_files = [Path(own) for own in given.values() if isinstance(own, str | Path)]
+    old = None if baseline is None else scored.pop()
+    if old and (stages := circular_stages(study, old)):
+        raise InputError(f"{circular_labels(old.method, stages).text} Any other detector would seem worse")
+    obstacles = [
+        circular_labels(one.method, list(one.outcomes))
+        for one, own in zip(scored, matched, strict=False)
+        if own.sources and table.sources and own.sources[0].resolve() == table.sources[0].resolve()
+    ]
+    obstacles += [nobody_named("picture", "image")] if assumption(table, study, "picture") else []
+    unmatched = stack(headed(own.unmatched, method=own.name) for own in matched)
+    analysis = analyse(study, scored, old, attributes.strata(), unmatched, obstacles, seed)
+
+    faces = stack(face_rows(table.rows, one) for one in scored)
+    section = probe_section(faces, margin=margin) if {"subject", "factor", "level"} <= set(table.rows) else None
+    is_gated = require_equivalence or bool(gate_measures)
+    settings_files = [Path(one.given_settings) for one in detectors if isinstance(one.given_settings, str | Path)]
     return Audit(
-        content,
+        audit_front(
+            analysis,
+            study,
+            table,
+            section,
+            notes,
+            title=title,
+            labelled_by=labelled_by,
+            gate_measures=gate_measures,
+            is_gated=is_gated,
+        ),
+        Content(
+            analysis,
+            section,
+            _gallery(table, scored) if gallery else None,
+            command,
+            _facts(table, detectors, matched),
+            deciding,
+        ),
         faces,
         paths=table.paths,
-        inputs=[*table.sources, *(path for own in matched.values() for path in own.sources), *settings_files],
-        unreadable={path: cause for own in matched.values() for path, cause in own.unreadable.items()},
+        inputs=[*table.sources, *(path for own in matched for path in own.sources), *settings_files],
+        unreadable={path: cause for own in matched for path, cause in own.unreadable.items()},
     )
-
-
-def _each(value: Any) -> list:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _name_detectors(method: Any, predictions: Any) -> tuple[dict[str, MethodSpec], dict[str, TableSource]]:
-    """A table is named after its file, with the folder or a number added where names would clash."""
-    methods = list(method.items()) if isinstance(method, Mapping) else [(method_name(m), m) for m in _each(method)]
-    if isinstance(predictions, Mapping):
-        tables = list(predictions.items())
-    else:
-        files = [Path(one if isinstance(one, str | os.PathLike) else "predictions") for one in _each(predictions)]
-        stems = Counter(file.stem for file in files)
-        names = [file.stem if stems[file.stem] == 1 else Path(file.parent.name, file.stem).as_posix() for file in files]
-        tables = list(zip(names, _each(predictions), strict=True))
-    if not methods and not tables:
-        methods = [("default", "default")]
-    named: dict[str, Any] = {}
-    for stem, detector in (*methods, *tables):
-        name, number = str(stem), 1
-        while name in named:
-            name = f"{stem} ({(number := number + 1)})"
-        named[name] = detector
-    pairs = list(named.items())
-    return dict(pairs[: len(methods)]), dict(pairs[len(methods) :])
-
-
-def _settings_for_each(settings: Any, names: list[str]) -> dict[str, SettingsSource]:
-    each = [None if isinstance(one, str) and one == "default" else one for one in _each(settings)] or [None]
-    if len(each) not in (1, len(names)):
-        raise InputError(f"{len(each)} settings for {listed(names)}: give one for all, or one for each in that order")
-    return dict(zip(names, each * len(names), strict=False))
-
-
-def _with_center_angle(settings: Settings, tolerance: float) -> Settings:
-    """A gaze in degrees is `center` within the angle tolerance, unless the settings have an angle of their own."""
-    is_usual = settings.center_angle == Settings().center_angle
-    return settings.overlaid({"center_angle": tolerance}, "the angle tolerance") if is_usual else settings
 
 
 def _gallery(table: FaceTable, detectors: list[Scored]) -> dict[str, list]:
@@ -193,15 +160,13 @@ def _gallery(table: FaceTable, detectors: list[Scored]) -> dict[str, list]:
     return {scored.method: worst_eyes(table, scored) for scored in detectors}
 
 
-def _facts(
-    table: FaceTable, matched: dict[str, Matched], methods: dict[str, MethodSpec], settings: dict[str, Settings]
-) -> list[tuple[str, str]]:
+def _facts(table: FaceTable, detectors: list[Detector], matched: list[Matched]) -> list[tuple[str, str]]:
     facts = [("Labels, SHA-256", provenance.table_hash(table.sources, table.rows))]
-    if methods:
+    if measured := any(one.method is not None for one in detectors):
         facts.append(("Pictures, SHA-256", provenance.pictures_hash(list(map(os_name, table.paths.unique())))))
-    for name, own in matched.items():
-        if name not in methods:
-            facts.append((f"{name}, SHA-256", provenance.table_hash(own.sources, own.faces)))
-        elif fingerprint := method_fingerprint(methods[name], [settings[name]]):
-            facts.append((f"{name}, code and models", fingerprint))
-    return [*facts, ("Versions", provenance.versions(measured=bool(methods)))]
+    for one, own in zip(detectors, matched, strict=True):
+        if one.method is None:
+            facts.append((f"{one.name}, SHA-256", provenance.table_hash(own.sources, own.faces)))
+        elif fingerprint := method_fingerprint(one.method, [one.settings]):
+            facts.append((f"{one.name}, code and models", fingerprint))
+    return [*facts, ("Versions", provenance.versions(measured=measured))]

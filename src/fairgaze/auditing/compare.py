@@ -1,111 +1,150 @@
-"""`fairgaze.compare`: accuracy by group and the gaps between groups, for any table of hits and misses."""
+"""`fairgaze.compare`: flags, hits or amounts by group, for any table with a row for each exam, clip or face."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from fairgaze.auditing import provenance
+from fairgaze.auditing.comparison import Comparison
+from fairgaze.auditing.gate import Evidence, measure_names
+from fairgaze.auditing.obstacles import nobody_named, uncompared_groups
+from fairgaze.auditing.questions import Question, ask, four_fifths
+from fairgaze.auditing.report.facts import assumption, people_fact, source_name
+from fairgaze.auditing.report.front import Front, most_harmful
 from fairgaze.core.errors import InputError
+from fairgaze.io.people import PeopleSource
+from fairgaze.io.results_tables import read_results
+from fairgaze.io.tables.headers import ColumnOption
+from fairgaze.io.tables.table import FaceTable
+from fairgaze.pages.words import count
 from fairgaze.stats import papers
-from fairgaze.stats.groups import (
-    choose_references,
-    find_column,
-    make_groupings,
-    make_groups,
-)
-from fairgaze.stats.people import PERSON_COLUMNS, sample_of
-from fairgaze.stats.study import Measure, Study
-from fairgaze.stats.verdicts import MARGIN, check_margin
-
-_HITS = {"1", "1.0", "true", "yes", "hit", "correct"}
-_MISSES = {"0", "0.0", "false", "no", "miss", "incorrect"}
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """`groups` has each group's accuracy; `gaps` has the reference's accuracy less each other group's."""
-
-    groups: pd.DataFrame
-    gaps: pd.DataFrame
-
-    @property
-    def equivalent(self) -> bool:
-        """Whether every attribute was compared and every gap lies within the margin. Too little data gives False."""
-        compared = set(self.gaps["attribute"]) == set(self.groups["attribute"])
-        return compared and bool((self.gaps["verdict"] == "equivalent").all())
-
-    def __repr__(self) -> str:
-        tables = (table.to_string(index=False, float_format="{:.4g}".format, na_rep="") for table in self._tables())
-        return "\n\n".join(tables)
-
-    def _repr_html_(self) -> str:
-        return "".join(table.to_html(index=False, float_format="{:.4g}".format, na_rep="") for table in self._tables())
-
-    def _tables(self) -> list[pd.DataFrame]:
-        return [table for table in (self.groups, self.gaps) if len(table)]
+from fairgaze.stats.groups import choose_references, find_column, make_groupings, make_groups
+from fairgaze.stats.people import cluster_codes, sample_of
+from fairgaze.stats.study import Assessment, Study
+from fairgaze.stats.tables import select, stack
 
 
 def compare(
-    table: pd.DataFrame,
+    table: pd.DataFrame | str | os.PathLike[str],
     *,
-    outcome: str,
     by: str | Sequence[str],
+    outcome: str | None = None,
+    flag: str | None = None,
+    truth: str | None = None,
+    people: PeopleSource | None = None,
+    column: ColumnOption = None,
     cluster: str | Sequence[str] | None = "auto",
     reference: object = None,
-    margin: float = MARGIN,
+    margin: float | None = None,
+    require_equivalence: bool = False,
+    gate_stage: str | Sequence[str] | None = None,
     adjust: str | None = None,
+    title: str | None = None,
+    labelled_by: str | None = None,
     paper_tests: bool = False,
     seed: int = 0,
 ) -> Comparison:
-    """Compare the rate of hits between groups, with 95% intervals, Holm-adjusted p-values and verdicts.
+    """Compare groups by their flags, their hits or any number, with 95% intervals and one verdict.
 
     Args:
-        table: One row a trial.
-        outcome: The column of hits and misses: booleans, 1 and 0, or yes and no.
+        table: A DataFrame or a file, with one row an exam, clip, face or trial.
         by: A column, an intersection (`"gender+age"`) or bands (`"age:30,50"`); or a list of these.
+        outcome: The column of hits and misses (booleans, 1 and 0, or yes and no), or of numbers to average.
+        flag: Instead, the column that says whether the row was flagged.
+        truth: The column that says whether it should have been; gives the rates of false and missed flags.
+        people: A roster, as a file or a DataFrame, that is joined by the person's id.
+        column: Which of the table's columns is which, such as `{"subject": "Student"}`.
         cluster: The column that says whose row it is; of a list, the first that the row has a value in.
-            `"auto"` takes `subject`, else `image`, where the table has them. None takes rows as independent.
-        reference: The group that the others are compared with, or one for each attribute; by default the largest.
-        margin: A gap whose interval lies within this rate of zero is `equivalent`.
-        adjust: Give the gaps at an equal mix of this attribute, written as for `by`.
-        paper_tests: Add the papers' two bootstrap tests beside each verdict.
+            `"auto"` takes the person's id and the picture, where the table has them. None takes rows as independent.
+        reference: The group that `gaps` compares the others with, or one for each attribute; by default the largest.
+        margin: Groups that are shown to lie within this of each other are `equivalent`: 0.02 for a rate, and for
+            numbers nothing unless it is given, in their own unit.
+        require_equivalence: The result has `passed` only if the verdict is `equivalent`.
+        gate_stage: Require that of `flagged`, `false_flag` or `missed_flag` only.
+        adjust: Give `gaps` at an equal mix of this attribute, written as for `by`.
+        title: What was audited, for the head of the report.
+        labelled_by: Who judged the truth or the outcome, for the report.
+        paper_tests: Add the papers' two bootstrap tests to `gaps`.
         seed: Seeds the papers' tests. Nothing else is random.
     """
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"compare takes a pandas DataFrame, not {type(table).__name__}")
-    if table.empty:
-        raise InputError("the table has no rows")
-    hits = _hits(table[find_column(table, outcome)])
-    check_margin(margin)
-    sample = sample_of(table, _cluster_columns(table, cluster))
-    groupings = make_groupings(table, by)
-    strata = None if adjust is None else make_groups(table, adjust, overlap=False).codes
-    parts = []
-    for groups, name in zip(groupings, choose_references(groupings, reference), strict=True):
-        by_group, gaps = Study(sample, [groups], [name], margin).compare(Measure(hits * 1.0), classes=strata)
-        by_group = by_group.rename(columns={"count": "correct", "value": "accuracy"})
-        parts.append((by_group, gaps.join(papers.paper_tests(by_group, gaps, seed=seed)) if paper_tests else gaps))
-    return Comparison(*(pd.concat(tables, ignore_index=True) for tables in zip(*parts, strict=True)))
-
-
-def _hits(column: pd.Series) -> np.ndarray:
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    words = values.astype(str).str.strip().str.lower()
-    hit = words.isin(_HITS)
-    if (unknown := ~(hit | words.isin(_MISSES))[codes]).any():
-        row = int(unknown.argmax())
-        found = "is empty" if pd.isna(column.iloc[row]) else f"is '{column.iloc[row]}'"
+    command = provenance.command(compare, locals())
+    if (outcome is None) == (flag is None) or (truth is not None and flag is None):
+        raise InputError("name either the column of flags (--flag, and --truth if it is known) or an --outcome")
+    read = read_results(table, [name for name in (outcome, flag, truth) if name is not None], column, people)
+    question = ask(read, outcome, flag, truth, margin)
+    gate_measures = measure_names(gate_stage, question.wordings)
+    if question.is_mean and (adjust or paper_tests):
+        raise InputError(f"{outcome} holds numbers, and --adjust and the papers' tests are for rates")
+    if question.is_mean and margin is None and (require_equivalence or gate_measures):
         raise InputError(
-            f"row {column.index[row]}: {column.name} {found}, which is neither a hit (true, 1, yes) nor a miss "
-            f"(false, 0, no); {unknown.sum():,} of {len(column):,} rows need mending or dropping"
+            f"{outcome} holds numbers: state the largest gap that does not matter with --margin, in their unit"
         )
-    return hit[codes]
+    groupings = make_groupings(read.rows, by)
+    # A DataFrame of hits without ids or pictures is a table of trials, which are independent.
+    are_trials = cluster == "auto" and outcome and not read.sources and not {"subject", "image"} & set(read.rows)
+    read = _with_people(read, None if are_trials else cluster)
+    study = Study(sample_of(read.rows), groupings, choose_references(groupings, reference))
+    classes = None if adjust is None else make_groups(read.rows, adjust, overlap=False).codes
+    assessed = study.assess(question.measures, classes)
+
+    assumed = assumption(read, study, "row")
+    obstacles = [*([nobody_named("row", "row")] if assumed else []), *uncompared_groups(study, assessed.groups, "row")]
+    evidence = Evidence(assessed.spread, assessed.groups, assessed.needed, question.required, obstacles)
+    rule, on_the_rule = four_fifths(study, question)
+    gaps = most_harmful((row for row in evidence.gated() if row["verdict"] == "gap"), question.wordings)
+    others = [question.wordings[row["measure"]].gap(question.who, row) for row in gaps[1:]]
+    front = Front(
+        title=title or question.title,
+        facts=[
+            ("Compared", question.subject),
+            people_fact(read, study, "row"),
+            ("Data", _data(read, question, labelled_by)),
+        ],
+        evidence=evidence,
+        wordings=question.wordings,
+        who={question.measures[0].method: question.who},
+        details=[*others, *question.cautions, *on_the_rule],
+        advice=question.advice,
+        notes=[*read.notes, *question.notes],
+        caveat=assumed,
+        gate_measures=gate_measures,
+        is_gated=require_equivalence or bool(gate_measures),
+    )
+    return Comparison(front, *_tables(assessed, question, paper_tests, seed), rule, read.sources, command)
 
 
-def _cluster_columns(table: pd.DataFrame, cluster: str | Sequence[str] | None) -> list[str]:
-    if cluster is None:
-        return []
+def _with_people(table: FaceTable, cluster: str | Sequence[str] | None) -> FaceTable:
+    """With `subject` as the user says, and then no `image` to cluster by as well."""
     if cluster == "auto":
-        return [own for name in PERSON_COLUMNS for own in table.columns if str(own).strip().lower() == name]
-    return [find_column(table, name) for name in ([cluster] if isinstance(cluster, str) else cluster)]
+        return table
+    names = [find_column(table.rows, name) for name in ([cluster] if isinstance(cluster, str) else cluster or ())]
+    rows = table.rows.drop(columns=[] if "image" in names else "image", errors="ignore")
+    headers = {"subject": " or ".join(map(str, names)) or "row"}
+    return replace(table, rows=rows.assign(subject=cluster_codes(table.rows, names)), headers=headers)
+
+
+def _data(table: FaceTable, question: Question, labelled_by: str | None) -> str:
+    sentences = [f"{source_name(table) if table.sources else 'A table given in Python'}."]
+    if question.has_labels:
+        sentences.append(f"Labels made by {labelled_by}." if labelled_by else "Who made the labels is not stated.")
+    if "sample_weight" in table.rows:
+        stood_for = count(np.sum(table.rows["sample_weight"]))
+        sentences.append(f"The {count(len(table.rows), 'row')} are a sample, weighted to stand for {stood_for}.")
+    return " ".join(sentences)
+
+
+def _tables(
+    assessed: Assessment, question: Question, paper_tests: bool, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    groups, gaps = assessed.groups, assessed.gaps
+    if paper_tests:
+        counts = groups.rename(columns={"value": "accuracy"})
+        gaps = stack(
+            own.join(papers.paper_tests(select(counts, measure=measure, attribute=attribute), own, seed=seed))
+            for (measure, attribute), own in gaps.groupby(["measure", "attribute"], sort=False)
+        )
+    groups = groups.drop(columns=question.unused_columns).rename(columns=question.column_names)
+    return groups, gaps.drop(columns=question.unused_columns, errors="ignore")

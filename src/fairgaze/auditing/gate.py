@@ -1,38 +1,77 @@
-"""The fairness gate, which only evidence of equivalence can pass."""
+"""The one verdict of an audit or a comparison, and the gate, which only evidence of equivalence can pass."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from fairgaze.core.errors import InputError
-from fairgaze.pages.words import points, span
+from fairgaze.io.tables.spelling import squeezed
+from fairgaze.pages.words import listed
+from fairgaze.stats.verdicts import Verdict, overall_verdict
+
+Row = dict[str, Any]
 
 
-def gate_failures(
-    groups: pd.DataFrame, gaps: pd.DataFrame, labelled: Sequence[str], stages: Sequence[str] | None = None
-) -> list[str]:
-    """Why the gate fails: each comparison that is not `equivalent`, or that could not be made for want of faces."""
-    scored = list(groups["stage"].unique())
-    # Predictions in which nothing but the faces was understood must not pass for finding faces alone.
-    stages = stages or (labelled if scored == ["face"] else scored)
-    if unknown := [stage for stage in stages if stage not in labelled]:
-        raise InputError(f"the gate names the stage {unknown[0]!r}, but the labels are for {', '.join(labelled)}")
-    failures = []
-    for (method, attribute), rows in groups.groupby(["method", "attribute"], sort=False):
-        everyone = rows["group"][rows["stage"] == "face"]
-        for stage in stages:
-            present = rows["group"][rows["stage"] == stage]
-            where = f"{method}, {stage}, {attribute}"
-            if len(everyone) < 2:
-                failures.append(f"{where}: there is only one group, so nothing was compared")
-            elif present.empty:
-                failures.append(f"{where}: it gives no answers to score")
-            else:
-                failures += [f"{where}: {name} has no face to score" for name in everyone[~everyone.isin(present)]]
-    for row in gaps[gaps["stage"].isin(stages) & (gaps["verdict"] != "equivalent")].to_dict("records"):
-        failures.append(
-            f"{row['method']}, {row['stage']}, {row['attribute']}: {row['group']} against {row['reference']} is "
-            f"{'a gap' if row['verdict'] == 'gap' else 'inconclusive'}, "
-            f"{points(row['gap'])} points ({span(row['ci_low'], row['ci_high'])})"
-        )
-    return failures
+@dataclass(frozen=True)
+class Obstacle:
+    """Why equivalence can't be shown, however good the figures look."""
+
+    text: str
+    mend: str
+    measures: tuple[str, ...] | None = None  # None is all
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A gap that is shown counts in any measure; equivalence is asked of the `required` ones."""
+
+    spread: pd.DataFrame
+    values: pd.DataFrame  # of each measure in each group
+    needed: pd.DataFrame  # see stats.study.Assessment
+    required: tuple[str, ...]
+    obstacles: list[Obstacle]
+
+    @property
+    def verdict(self) -> Verdict:
+        return overall_verdict((row["verdict"] for row in self.gated()), complete=not self.in_the_way())
+
+    def gated(self, measures: Collection[str] | None = None) -> list[Row]:
+        """The spread's rows that a gate on these measures, or else the verdict, goes by."""
+        rows = records(self.spread)
+        if measures:
+            return [row for row in rows if row["measure"] in measures]
+        return [row for row in rows if row["measure"] in self.required or row["verdict"] == "gap"]
+
+    def in_the_way(self, measures: Collection[str] | None = None) -> list[Obstacle]:
+        asked = set(measures or self.required)
+        found = [one for one in self.obstacles if one.measures is None or asked.intersection(one.measures)]
+        told = {measure for one in found for measure in one.measures or asked}
+        unscored = [measure for measure in measures or () if measure not in {*told, *self.values["measure"]}]
+        text = f"There are no labels or no answers to score for {listed(unscored)}." if unscored else ""
+        return [*found, Obstacle(text, "Gate only on what is labelled and answered.")] if unscored else found
+
+    def failures(self, measures: Collection[str] | None = None) -> list[str]:
+        """Why a gate on these measures fails; empty if it passes."""
+        return [one.text for one in self.in_the_way(measures)] + [
+            f"{row['method']}, {row['measure']}, {row['attribute']}: {row['worst']} against {row['best']} is "
+            f"{'a gap' if row['verdict'] == 'gap' else 'inconclusive'}, {row['gap']:.3g} "
+            f"({row['ci_low']:.3g} to {row['ci_high']:.3g})"
+            for row in self.gated(measures)
+            if row["verdict"] != "equivalent"
+        ]
+
+
+def measure_names(given: str | Sequence[str] | None, known: Iterable[str]) -> tuple[str, ...]:
+    """The measures that the user named, however they are spelled."""
+    spellings = {squeezed(name): name for name in known}
+    given = [given] if isinstance(given, str) else given or ()
+    if unknown := [name for name in given if squeezed(name) not in spellings]:
+        raise InputError(f"unknown stage {unknown[0]!r}; the stages are {', '.join(spellings.values())}")
+    return tuple(spellings[squeezed(name)] for name in given)
+
+
+def records(table: pd.DataFrame) -> list[Row]:
+    names = list(table.columns)
+    return [dict(zip(names, row, strict=True)) for row in table.to_numpy(object).tolist()]

@@ -4,25 +4,35 @@ import hashlib
 import os
 import platform
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from importlib import metadata
+from inspect import signature
 from pathlib import Path
 
 import pandas as pd
 
 from fairgaze.core.faces import Faces
 
+_NOT_THE_RESULT = ("workers", "cluster", "progress")
 _LIBRARIES = ("fairgaze", "numpy", "pandas", "scipy")
 _MEASURING_LIBRARIES = ("onnxruntime", "opencv-python-headless", "pillow", "dlib-bin", "mediapipe")
 
 
-def command(labels: object, options: Mapping[str, object]) -> str:
-    """The call as a command line. What only Python can pass, such as a DataFrame, shows as its type."""
-    words = ["fairgaze", "audit", _word(labels)]
-    for name, given in options.items():
+def command(job: Callable, arguments: Mapping[str, object]) -> str:
+    """The call as a command line, without absolute paths. What only Python can pass shows as its type."""
+    (_, first), *options = signature(job).parameters.items()
+    words = ["fairgaze", job.__name__, _word(arguments[first.name])]
+    for name, parameter in options:
+        given = arguments[name]
+        if name in _NOT_THE_RESULT or (
+            name != "margin" and isinstance(given, int | str) and given == parameter.default
+        ):
+            continue
+        if isinstance(given, Mapping):
+            given = [f"{key}={value}" for key, value in given.items()] if name == "column" else list(given.values())
         for value in given if isinstance(given, list | tuple) else [given]:
-            if value is not None and value is not False:
+            if value is not None:
                 words += [f"--{name.replace('_', '-')}", *([] if value is True else [_word(value)])]
     return shlex.join(words)
 
@@ -59,4 +69,6 @@ def _file_hash(path: Path) -> str:
 
 
 def _word(value: object) -> str:
-    return str(value) if isinstance(value, str | int | float | os.PathLike) else f"<{type(value).__name__}>"
+    if isinstance(value, str | os.PathLike):
+        return Path(value).name if Path(value).is_absolute() else str(value)
+    return str(value) if isinstance(value, int | float) else f"<{getattr(value, '__name__', type(value).__name__)}>"

@@ -18,6 +18,8 @@ from fairgaze.stats.study import Measure
 # A margin of 2 points stands for a tenth of the angle tolerance: 1° by default.
 _TOLERANCES_PER_MARGIN = 5
 
+MEASURES = (*STAGES, *MISTAKES, *(f"{stage}_error" for stage in ("gaze", "head_pose", "line_of_sight")))
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -75,12 +77,16 @@ class Scored:
             stage = next((stage for stage in mistake.stages if stage in self.outcomes), None)
             outcome = mistake.outcome(self.labels, self.answers)
             measures.append(Measure(outcome, mistake.name, self.method, lower_is_better=True, references_of=stage))
-        margin *= _TOLERANCES_PER_MARGIN * self.protocol.angle_tolerance
+        margin = degrees_margin(margin, self.protocol)
         return measures + [
             Measure(errors, error_name(stage), self.method, True, is_mean=True, margin=margin, references_of=stage)
             for stage, (errors, _) in self.degrees.items()
             if not np.isnan(errors).all()
         ]
+
+
+def degrees_margin(margin: float, protocol: Protocol) -> float:
+    return margin * _TOLERANCES_PER_MARGIN * protocol.angle_tolerance
 
 
 def error_name(stage: str) -> str:

@@ -10,9 +10,11 @@ import typer
 
 from fairgaze import __version__
 from fairgaze.cli.audit import audit
+from fairgaze.cli.compare import compare
 from fairgaze.cli.demo.command import demo
 from fairgaze.cli.detect import detect
 from fairgaze.cli.exits import run_and_exit
+from fairgaze.cli.judging import PanelledCommand
 from fairgaze.cli.label import label
 from fairgaze.cli.probe import probe
 from fairgaze.cli.sample import sample
@@ -21,7 +23,8 @@ from fairgaze.cli.tune import tune
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo)
 app.command()(detect)
-app.command()(audit)
+app.command(cls=PanelledCommand)(audit)
+app.command(cls=PanelledCommand)(compare)
 app.command()(tune)
 app.command()(probe)
 app.command()(sample)

@@ -2,12 +2,14 @@
 
 import base64
 import io
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from fairgaze import __version__
 from fairgaze.io.output import result_file
@@ -25,8 +27,14 @@ def _templates() -> Environment:
     )
     filters = ("count", "decimal", "listed", "percent", "points", "p_value", "span")
     environment.filters |= {name: getattr(words, name) for name in filters}
+    environment.filters["code"] = _code
     environment.globals |= {"version": __version__, "Axis": charts.Axis}
     return environment
+
+
+def _code(text: str) -> Markup:
+    """Text in which `this` and an --option are set as code."""
+    return Markup(re.sub(r"`([^`]+)`|(--[a-z-]+(?: [\w]+=\w+)?)", r"<code>\1\2</code>", str(escape(text))))
 
 
 def render(template: str, **context: Any) -> str:

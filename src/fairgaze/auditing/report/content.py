@@ -1,4 +1,4 @@
-"""Everything that an audit's page and summary show."""
+"""What an audit's appendix shows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,14 +6,13 @@ from itertools import takewhile
 
 import pandas as pd
 
-from fairgaze.auditing.report.findings import Findings, method_finding, offset_note, overall_verdict, pair_findings
+from fairgaze.auditing.gate import records
 from fairgaze.auditing.report.rows import Rows
 from fairgaze.auditing.tables.analysis import Analysis
 from fairgaze.core.schema import GAZES
 from fairgaze.methods.settings import Settings
 from fairgaze.pages.charts import Series
 from fairgaze.pages.section import Section
-from fairgaze.pages.words import count, listed
 from fairgaze.scoring.stages import STAGES
 from fairgaze.stats.tables import with_gaps
 
@@ -25,9 +24,6 @@ MOST_UNMATCHED = 10
 @dataclass(frozen=True, eq=False)
 class Content:
     analysis: Analysis
-    labels_name: str
-    faces_with_subject: int
-    notes: list[str]
     section: Section | None
     gallery: dict[str, list] | None  # by method
     command: str
@@ -43,35 +39,26 @@ class Content:
         return list(self.analysis.tables.groups["attribute"].unique())
 
     @property
-    def led_by_section(self) -> bool:
-        """Probes grouped only by what was varied: their pairs answer that better than pooled groups do."""
-        columns = {column for attribute in self.attributes for column in attribute.split("+")}
-        return bool(self.section and self.section.findings and columns <= {"factor", "level"})
-
-    @cached_property
-    def findings(self) -> Findings:
-        others = pair_findings(self.tables["method_pairs"])
-        if self.section and self.led_by_section:
-            return Findings([], [*self.section.findings, *others])
-        needed = ("totals", "groups", "gaps", "breakdown", "adjusted", "gaze_recall", "mistakes")
-        tables = {name: _rows(getattr(self.analysis.tables, name)) for name in needed}
-        return Findings(
-            [method_finding(self.analysis, tables, method) for method in self.methods],
-            [*others, *(self.section.findings if self.section else ())],
-        )
-
-    @cached_property
-    def all_notes(self) -> list[str]:
-        offsets = [offset_note(*offset) for offset in self.analysis.common_offsets]
-        return [*(self.section.notes if self.section else ()), *self.notes, *offsets]
-
-    @cached_property
-    def subtitle(self) -> str:
-        everyone = self.analysis.tables.census.iloc[0]
-        people = count(everyone["people"], "person", "people")
-        whose = {0: f"in {count(everyone['people'], 'picture')}", everyone["faces"]: f"of {people}"}
-        whose_faces = whose.get(self.faces_with_subject, f"of {people} or unnamed pictures")
-        return f"{count(everyone['faces'], 'face')} {whose_faces}, by {listed(self.attributes)}"
+    def chapters(self) -> list[tuple[str, str]]:
+        """The appendix: each template that has something to show, and its title."""
+        tables = self.analysis.tables
+        chapters = [
+            ("section", self.section.title if self.section else "", self.section),
+            ("spread", "Every comparison", len(tables.spread)),
+            ("baseline", "Against the last release", len(tables.baseline)),
+            ("gaps", "Accuracy by group", True),
+            ("mistakes", "False and missed flags", len(tables.mistakes)),
+            ("angles", "Errors in degrees", len(tables.angular_errors)),
+            ("methods", "Detectors side by side", len(tables.method_pairs)),
+            ("stages", "Where the gap comes from", tables.totals["stage"].nunique() > 1),
+            ("adjusted", "Gaps at an equal mix", len(tables.adjusted)),
+            ("tolerance", "Accuracy against tolerance", len(tables.tolerance)),
+            ("gaze", "Gaze by direction", len(tables.gaze_recall)),
+            ("gallery", "The worst eyes", self.gallery),
+            ("census", "Who is in the data", True),
+            ("repeat", "How to repeat this", True),
+        ]
+        return [(name, title) for name, title, is_shown in chapters if is_shown]
 
     @cached_property
     def tables(self) -> dict[str, Rows]:
@@ -81,9 +68,9 @@ class Content:
         if len(tables["unmatched"]):
             tables["unmatched"] = tables["unmatched"].groupby("method", sort=False).head(MOST_UNMATCHED)
         for name, table in tables.items():
-            if self.hidden_groups and "group" in table:
+            if self.hidden_groups and "group" in table and name != "baseline":
                 tables[name] = table.merge(self._shown[["attribute", "group"]])
-        return {name: _rows(table) for name, table in tables.items()}
+        return {name: Rows(records(table)) for name, table in tables.items()}
 
     @cached_property
     def hidden_groups(self) -> dict[str, int]:
@@ -101,10 +88,6 @@ class Content:
         ranked = census.assign(rank=2 * references + with_a_gap).sort_values(["rank", "faces"], ascending=False)
         return ranked.groupby("attribute").head(MOST_GROUPS)
 
-    def verdict(self, method: str, stage: str) -> str:
-        gaps = self.analysis.tables.gaps
-        return overall_verdict(_rows(gaps.loc[(gaps["method"] == method) & (gaps["stage"] == stage), ["verdict"]]))
-
     def unscored_stages(self, method: str) -> list[str]:
         """The stages before the final one that nothing can be charged to."""
         final = self.analysis.final_stages[method]
@@ -121,8 +104,3 @@ class Content:
     @staticmethod
     def in_gaze_order(names: list[str]) -> list[str]:
         return sorted(set(names), key=lambda name: GAZES.index(name) if name in GAZES else len(GAZES))
-
-
-def _rows(table: pd.DataFrame) -> Rows:
-    names = list(table.columns)
-    return Rows(dict(zip(names, row, strict=True)) for row in table.to_numpy(object).tolist())

@@ -1,0 +1,220 @@
+"""Page one of an audit or a comparison: what a buyer files. The terminal and a notebook show the same."""
+
+import datetime
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from fairgaze.auditing.gate import Evidence, Row, records
+from fairgaze.auditing.report.wording import Wording
+from fairgaze.pages.charts import Axis
+from fairgaze.pages.words import count, listed
+from fairgaze.stats.study import people_to_settle
+from fairgaze.stats.tables import select
+
+# What fits on one sheet; the rest goes to the appendix.
+_MOST_GROUPS, _MOST_OBSTACLES, _DETAIL_CHARACTERS, _NOTE_CHARACTERS = 10, 2, 620, 560
+_FOLDERS = re.compile(r"""(?<![\w./\\])(?:[A-Za-z]:|~|\.\.)?(?:[/\\][^/\\:,;()'"\n]+)*[/\\](?=[^\s/\\])""")
+
+
+class Gate(NamedTuple):
+    name: str
+    passed: bool
+    text: str
+    is_asked: bool = True  # it sets the exit status
+
+    @property
+    def outcome(self) -> str:
+        if self.is_asked:
+            return f"The {self.name} gate {'passed' if self.passed else 'failed'}."
+        return f"The {self.name} gate would {'pass' if self.passed else 'fail'}."
+
+
+class Chart(NamedTuple):
+    title: str
+    wording: Wording
+    rows: list[Row]  # group, people, value, ci_low, ci_high; the worst last
+    worst: str  # the group to mark, if there is a gap
+
+    @property
+    def axis(self) -> Axis:
+        bounds = (row[name] for row in self.rows for name in ("value", "ci_low", "ci_high"))
+        return Axis.covering(bounds, scale=self.wording.scale)
+
+
+@dataclass(frozen=True, eq=False)
+class Front:
+    title: str
+    facts: list[tuple[str, str]]
+    evidence: Evidence
+    wordings: Mapping[str, Wording]  # by measure
+    who: Mapping[str, str]  # by method: what a sentence calls it
+    details: list[str]  # further findings, the weightiest first
+    advice: str  # what to do about a gap
+    notes: list[str]
+    headline_instead: str = ""
+    caveat: str = ""  # belongs to the headline
+    known_too: list[str] = field(default_factory=list)
+    gate_measures: tuple[str, ...] = ()
+    is_gated: bool = False
+    release_gate: Gate | None = None
+    date: str = field(default_factory=lambda: datetime.date.today().isoformat())
+
+    @cached_property
+    def verdict(self) -> str:
+        return self.evidence.verdict
+
+    @cached_property
+    def headline(self) -> str:
+        if self.headline_instead:
+            return self.headline_instead
+        who = listed(self.who.values()) if len(self.who) < 4 else f"these {len(self.who)} detectors"
+        treats_alike = f"{who} {'treats' if len(self.who) == 1 else 'treat'} every group alike"
+        if self.verdict == "gap":
+            text = self.wordings[self._lead["measure"]].gap(self.who[self._lead["method"]], self._lead)
+        elif self.evidence.spread.empty:
+            text = "Not settled: nothing could be compared."
+        elif self.verdict == "equivalent":
+            text = f"Equivalent: {treats_alike}{self._within}."
+        elif self.evidence.in_the_way():
+            text = f"Not settled: these data can't show that {treats_alike}."
+        else:
+            text = f"Not settled: these data show no gap, but are too few to show that {treats_alike}{self._within}."
+        return f"{text} {self.caveat}".strip()
+
+    @cached_property
+    def shown_details(self) -> tuple[list[str], list[str]]:
+        """Those for page one, and those for the appendix."""
+        return _split(self.details, _DETAIL_CHARACTERS)
+
+    @cached_property
+    def shown_notes(self) -> tuple[list[str], list[str]]:
+        return _split([without_folders(note) for note in self.notes], _NOTE_CHARACTERS)
+
+    @cached_property
+    def gates(self) -> list[Gate]:
+        named = self.gate_measures
+        obstacles = list(dict.fromkeys(one.text for one in self.evidence.in_the_way(named)))
+        verdicts = [row["verdict"] for row in records(self.evidence.spread) if not named or row["measure"] in named]
+        gaps, within = verdicts.count("gap"), verdicts.count("equivalent")
+        tally = [count(gaps, "gap"), f"{within:,} equivalent", f"{len(verdicts) - gaps - within:,} inconclusive"]
+        scope = f"It covers only {listed(named)}. " if named else ""
+        text = f"{scope}Of {count(len(verdicts), 'comparison')}: {listed(tally)}." if verdicts else scope
+        passed = not self.evidence.failures(named)
+        if passed and within < len(verdicts):
+            text += " The inconclusive are missed flags, which count only where a gap is shown."
+        if len(obstacles) > _MOST_OBSTACLES:
+            obstacles[_MOST_OBSTACLES:] = [
+                f"The appendix has {count(len(obstacles) - _MOST_OBSTACLES, 'more reason')}."
+            ]
+        own = Gate("equivalence", passed, " ".join([text, *obstacles]).strip(), self.is_gated)
+        return [self.release_gate, own] if self.release_gate else [own]
+
+    @property
+    def further_obstacles(self) -> list[str]:
+        return list(dict.fromkeys(one.text for one in self.evidence.in_the_way(self.gate_measures)))[_MOST_OBSTACLES:]
+
+    @property
+    def spread_rows(self) -> dict[tuple[str, str], list[Row]]:
+        """By method and attribute, each with its `wording`."""
+        blocks: dict[tuple[str, str], list[Row]] = {}
+        for row in records(self.evidence.spread):
+            blocks.setdefault((row["method"], row["attribute"]), []).append(
+                row | {"wording": self.wordings[row["measure"]]}
+            )
+        return blocks
+
+    @cached_property
+    def chart(self) -> Chart | None:
+        if self.evidence.spread.empty:
+            return None
+        lead = self._lead
+        wording = self.wordings[lead["measure"]]
+        rows = records(
+            select(self.evidence.values, **{name: lead[name] for name in ("method", "measure", "attribute")})
+        )
+        shown = sorted(rows, key=lambda row: (row["group"] not in (lead["best"], lead["worst"]), -row["people"]))
+        title = f"{wording.title}, by {lead['attribute']}"
+        title = f"{lead['method']}: {title}" if len(self.who) > 1 else title
+        title += f" ({_MOST_GROUPS} of {len(rows):,} groups)" if len(rows) > _MOST_GROUPS else ""
+        shown = sorted(shown[:_MOST_GROUPS], key=lambda row: row["value"], reverse=not wording.lower_is_better)
+        return Chart(title, wording, shown, lead["worst"] if self.verdict == "gap" else "")
+
+    @cached_property
+    def known(self) -> list[str]:
+        """The upper bounds, which hold even when nothing is settled."""
+        rows = self.evidence.gated()
+        if not rows or any(one.measures is not None for one in self.evidence.in_the_way()):
+            return self.known_too
+        wording = self.wordings[self._lead["measure"]]
+        alike = [row for row in rows if self.wordings[row["measure"]].unit == wording.unit]
+        here = max(row["ci_high"] for row in alike if row["measure"] == self._lead["measure"])
+        anywhere = max(row["ci_high"] for row in alike)
+        if here - self._lead["gap"] >= (0.5 if wording.unit is None else math.inf):
+            return ["Some group is too small to say how far behind it may be.", *self.known_too]
+        text = f"No group is more than {wording.size(here, up=True)} behind another"
+        if wording.number(anywhere, up=True) != wording.number(here, up=True):
+            text += f" in the chart's measure, nor more than {wording.size(anywhere, up=True)} in any other"
+        return [f"{text}.", *self.known_too]
+
+    @cached_property
+    def next_steps(self) -> list[str]:
+        steps = [one.mend for one in self.evidence.in_the_way(self.gate_measures)][:_MOST_OBSTACLES]
+        if self.release_gate and not self.release_gate.passed:
+            steps.insert(0, "Hold the release until it is no worse than the last for any group.")
+        if self.verdict == "gap":
+            steps.append(self.advice)
+        elif not steps and self.verdict == "inconclusive":
+            steps.append(self._more_people())
+        return list(dict.fromkeys(steps)) or [
+            "File this page. Check again when the system or the people who use it change."
+        ]
+
+    @cached_property
+    def _lead(self) -> Row:
+        """The gap that harms most, else the surest difference in the measure that would."""
+        rows = self.evidence.gated() or records(self.evidence.spread)
+        if gaps := [row for row in rows if row["verdict"] == "gap"]:
+            return most_harmful(gaps, self.wordings)[0]
+        rates = [row for row in rows if self.wordings[row["measure"]].unit is None] or rows
+        return max(rates, key=lambda row: (bool(row["gap"]), self.wordings[row["measure"]].harm, row["ci_low"]))
+
+    @property
+    def _within(self) -> str:
+        allowed = dict.fromkeys(
+            self.wordings[row["measure"]].allowed
+            for row in self.evidence.gated()
+            if self.wordings[row["measure"]].margin
+        )
+        return f", to within {listed(allowed)}" if allowed else ""
+
+    def _more_people(self) -> str:
+        needed = self.evidence.needed[self.evidence.needed["measure"].isin(self.evidence.required)]
+        if math.isnan(people := people_to_settle(needed)):
+            return "To show equivalence, state the largest difference that does not matter with --margin."
+        return (
+            f"Add people, the smallest groups first. About {count(people, 'more person', 'more people')} would settle "
+            "it whatever they show; a wide gap shows with far fewer."
+        )
+
+
+def most_harmful(gaps: Iterable[Row], wordings: Mapping[str, Wording]) -> list[Row]:
+    """Each method's and measure's surest gap, the most harmful first."""
+    ranked = sorted(gaps, key=lambda row: (-wordings[row["measure"]].rank(row), -row["ci_low"]))
+    firsts: dict[tuple[str, str], Row] = {}
+    for row in ranked:
+        firsts.setdefault((row["method"], row["measure"]), row)
+    return list(firsts.values())
+
+
+def without_folders(text: str) -> str:
+    """A report is handed on, so an absolute path in it shrinks to the file's name."""
+    return _FOLDERS.sub("", text)
+
+
+def _split(sentences: Sequence[str], characters: int) -> tuple[list[str], list[str]]:
+    fitting = sum(sum(map(len, sentences[: at + 1])) <= characters for at in range(len(sentences)))
+    return list(sentences[:fitting]), list(sentences[fitting:])
