@@ -16,6 +16,7 @@ from fairgaze.labelling.sample import Sampler, prepare
 from fairgaze.scoring.lining_up import load_labels, match_predictions
 from fairgaze.scoring.protocol import Protocol
 from fairgaze.scoring.stages import score_stages
+from fairgaze.stats.differences import Difference
 from fairgaze.stats.groups import Groups
 from fairgaze.stats.people import sample_of
 from fairgaze.stats.rates import rate
@@ -23,12 +24,13 @@ from fairgaze.stats.sample import Sample
 
 
 class Draws(NamedTuple):
-    """Each has a value for everyone, and then one for each group."""
+    """Each array has a value for everyone, and then one for each group."""
 
     squared_error: np.ndarray
     width: np.ndarray
     coverage: np.ndarray
     bias: np.ndarray
+    gap_coverage: float  # of the first group's rate less the last one's
 
 
 def outcomes(truth: pd.DataFrame, predictions: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -43,12 +45,12 @@ def summarised(samples: list[tuple[Sample, np.ndarray]], outcome: np.ndarray, gr
     counted = ~np.isnan(outcome)
     parts = [counted, *(counted & (groups.codes == code) for code in range(len(groups.names)))]
     truth = np.array([outcome[part].mean() for part in parts])
-    found = [
-        [rate(one.with_hits(outcome[rows] == 1)[part[rows]]).interval() for part in parts] for one, rows in samples
-    ]
-    value, low, high = np.moveaxis(found, 2, 0)
+    rates = [[rate(one.with_hits(outcome[rows] == 1)[part[rows]]) for part in parts] for one, rows in samples]
+    value, low, high = np.moveaxis([[one.interval() for one in each] for each in rates], 2, 0)
+    gaps = [Difference(each[1], each[-1]).interval() for each in rates]
+    gap_coverage = np.mean([gap.low <= truth[1] - truth[-1] <= gap.high for gap in gaps])
     each = ((value - truth) ** 2, high - low, (low <= truth) & (truth <= high), value - truth)
-    return Draws(*(np.nanmean(one, axis=0) for one in each))
+    return Draws._make([*(np.nanmean(one, axis=0) for one in each), gap_coverage])
 
 
 def our_samples(sampler: Sampler, draws: int, stop: int | None) -> list[tuple[Sample, np.ndarray]]:
@@ -81,6 +83,7 @@ def compared(
     ]
     error = [part(ours.squared_error) / part(randoms[0].squared_error) for part in (_everyone, _groups)]
     worth = [_worth(part(ours.width), [part(one.width) for one in randoms]) for part in (_everyone, _groups)]
+    coverages = ours.coverage[0], ours.coverage[1:].min(), ours.gap_coverage
     is_forecast = stop is None and sampler.sorted.stage.name == stage
     forecast = 2 * sampler.forecast(sampler.draw(0))["half_width"].to_numpy()
     return {
@@ -88,7 +91,7 @@ def compared(
         "labels": f"{size:,}",
         "squared error, of random's": f"{error[0]:.0%} / {error[1]:.0%}",
         "random labels for the same interval": f"{worth[0]:.2f}× / {worth[1]:.2f}×",
-        "coverage, everyone / worst group": f"{ours.coverage[0]:.1%} / {ours.coverage[1:].min():.1%}",
+        "coverage: everyone / worst group / a gap": " / ".join(f"{share:.1%}" for share in coverages),
         "largest bias, points": f"{100 * np.abs(ours.bias).max():.2f}",
         "interval, of the forecast": f"{_groups(ours.width) / _groups(forecast):.0%}" if is_forecast else "",
     }

@@ -65,7 +65,7 @@ def test_the_audit_is_unbiased_and_its_intervals_hold(second, stop):
         our_samples(sampler, draws, stop), outcomes(truth, predictions)["eyes"], sampler.pool.groupings[0]
     )
     assert (np.abs(found.bias) < 3.5 * np.sqrt(found.squared_error / draws)).all()
-    assert found.coverage.mean() >= 0.93
+    assert found.coverage.mean() >= 0.93 and found.gap_coverage >= 0.9
 
 
 def test_a_good_second_opinion_beats_twice_as_many_random_labels():

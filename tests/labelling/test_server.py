@@ -113,7 +113,7 @@ def test_a_second_command_cannot_write_the_same_file(tmp_path):
 def test_cells_that_the_user_had_stay_as_they_were(unlabelled):
     rows = unlabelled[["image"]].head(4).assign(subject=["007", "1.50", "NA", "x"], Eyes=["Shut", "OPEN", "OPEN", ""])
     rows = rows.assign(left_pupil_x=["", "0", "", ""], left_pupil_y=["", "0", "", ""])
-    rows = rows.assign(**{"My Note": ["a;b", 'say "hi",\nplease', "Female", "female"]})
+    rows = rows.assign(**{"My Note": ["a;b", 'say "hi",\nplease', "Female", "female"], "Labeller": ""})
     rows.to_csv("faces.csv", index=False)
     before = Path("faces.csv").read_bytes()
     Page().answer("hidden")
@@ -121,7 +121,8 @@ def test_cells_that_the_user_had_stay_as_they_were(unlabelled):
     while page.answer("hidden").json["turns"]:
         pass
     assert (
-        saved().iloc[:, :6].to_numpy().tolist() == rows.assign(Eyes=[*rows["Eyes"][:3], "hidden"]).to_numpy().tolist()
+        saved().iloc[:, :6].to_numpy().tolist()
+        == rows.iloc[:, :6].assign(Eyes=[*rows["Eyes"][:3], "hidden"]).to_numpy().tolist()
     )
     assert saved()["label_status"].tolist() == ["", "disputed", "disputed", ""]
     assert list(saved())[5] == "My Note" and Path("faces.csv").read_bytes() == before

@@ -87,6 +87,8 @@ def label(
             _say(f"Every face in {output} has its answers.")
         with session.lock:
             words = closing_words(sheet)
+        if not exported and session.done < session.total:
+            _say("", f"Stopped with {count(session.total - session.done, 'face')} to go. The same command goes on.")
         _say(words["summary"], *(("To audit them:", f"  {words['command']}") if words["command"] else ()))
 
 

@@ -57,16 +57,17 @@ def sample(
     sampler.save(drawn, output)
 
     rows = [
-        (attribute, group, count(faces), count(picked), f"±{points(ours)}", f"±{points(random)}")
-        for attribute, group, faces, picked, ours, random in sampler.forecast(drawn).itertuples(index=False)
+        (attribute, group, *map(count, counts), f"±{points(ours)}", f"±{points(random)}")
+        for attribute, group, *counts, ours, random in sampler.forecast(drawn).itertuples(index=False)
     ]
     title = f"{sampler.sorted.stage.title}: the 95% interval to expect, in points"
     console = Console(stderr=str(output) == "-")
-    console.print(table(title, ("", "group", "faces", "picked", "interval", "if random"), rows, (2, 3, 4, 5)))
+    console.print(table(title, ("", "group", "faces", "people", "picked", "interval", "if random"), rows, range(2, 7)))
     asked = {"eye_contact": ["--eye-contact"], "pupil": ["--pupils"]}.get(sampler.sorted.stage.name, [])
     labels = output.with_name(f"{output.stem}-labelled.csv")
     for line in (
-        "A gap between two groups is about 1.4 times as uncertain. Four times the labels at best halve an interval.",
+        "A gap between two groups is about 1.4 times as uncertain. Four times the labels at best halve an interval;",
+        "with few people, only more people do.",
         f"Wrote {output}. Label it from the top; you can stop anywhere:",
         f"  {command('label', output, '-o', labels, *asked)}",
     ):

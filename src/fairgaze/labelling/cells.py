@@ -21,6 +21,7 @@ from fairgaze.io.tables.headers import read_under_header, with_our_names
 from fairgaze.io.tables.spelling import FACE_TABLE_NAMES, NUMBER_COLUMNS, column_name
 from fairgaze.io.tables.text import printable
 from fairgaze.io.tables.write import relative_paths
+from fairgaze.scoring.sampled import LABEL_STATUS, LABELLER
 
 ROLL = "face_roll"
 PLACE = (*POSITION, *BOX, ROLL)
@@ -49,7 +50,7 @@ def own_cells(table: FaceTable, source: Any) -> pd.DataFrame:
         if name in NUMBER_COLUMNS and values.dtype.kind not in "iuf":  # one decimal mark throughout
             values = pd.to_numeric(values.astype("str").str.replace(",", ".").str.replace("−", "-"), errors="coerce")
         if name in table.rows and name not in renamed:
-            columns[name if name in FACE_TABLE_NAMES else header] = values.mask(values == "")
+            columns[name if name in (*FACE_TABLE_NAMES, LABELLER, LABEL_STATUS) else header] = values.mask(values == "")
     known = {*map(column_name, columns), *renamed, *POSITION, "image"}
     return pd.DataFrame(columns).assign(image=images).join(table.rows.drop(columns=list(known), errors="ignore"))
 

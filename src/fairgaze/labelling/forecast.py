@@ -15,7 +15,7 @@ MOST_GROUPS = 40  # of an attribute; with more, only everyone's interval is work
 
 
 def forecast(drawn: Drawn, groupings: Sequence[Groups], misses: np.ndarray, people: np.ndarray) -> pd.DataFrame:
-    """`attribute, group, faces, drawn, half_width, random_half_width`: first for everyone, then for each group.
+    """`attribute, group, faces, people, drawn, half_width, random_half_width`: for everyone, then for each group.
 
     `misses` is each face's chance of being a miss, NaN if it will not count. The random sample is as large.
     """
@@ -30,11 +30,11 @@ def forecast(drawn: Drawn, groupings: Sequence[Groups], misses: np.ndarray, peop
         widths.append([_half_widths(sample, [part[rows] for part in parts], counted[rows]) for sample, rows in pairs])
     ours_widths, random_widths = np.median(widths, axis=0)
     rows = [
-        (groups.attribute, name, len(members), len(picked))
+        (groups.attribute, name, len(members), len(np.unique(people[members])), len(picked))
         for groups in parts
         for name, members, picked in zip(groups.names, groups.rows, groups[drawn.rows].rows, strict=True)
     ]
-    table = pd.DataFrame(rows, columns=["attribute", "group", "faces", "drawn"])
+    table = pd.DataFrame(rows, columns=["attribute", "group", "faces", "people", "drawn"])
     return table.assign(half_width=ours_widths, random_half_width=random_widths)
 
 

@@ -30,7 +30,9 @@ def open_sheet(
         raise InputError(f"{path}: labels are written as CSV; give a name that ends in .csv")
     if path.exists():
         _refuse_other_faces(source, path, column)
-        return Sheet.open(path)
+        sheet = Sheet.open(path)
+        _require_pictures(sheet.read().paths)
+        return sheet
     listing = read_source(source, column, **how)
     table_file, listing = next(iter(listing.inputs), None), with_people(listing, people, column)
     cells = listing.cells
@@ -42,11 +44,15 @@ def open_sheet(
         cells = cells.iloc[np.random.default_rng(0).permutation(len(cells))].assign(**{WEIGHT: 1})
     if table_file:
         cells = with_moved_options(cells, table_file.parent, Path.cwd())
-    if not has_pictures(cells["image"]):
-        raise InputError(f"the pictures to label are not there, such as {cells['image'].iloc[0]}")
+    _require_pictures(cells["image"])
     sheet = Sheet(path, seen_from(cells, path.parent))
     sheet.change({})
     return sheet
+
+
+def _require_pictures(paths: pd.Series) -> None:
+    if not has_pictures(paths):
+        raise InputError(f"the pictures to label are not there, such as {paths.iloc[0]}")
 
 
 def _refuse_other_faces(source: Any, path: Path, column: ColumnOption) -> None:
