@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import fairgaze
-from benchmarks.common import arguments, publish
+from benchmarks.common import arguments, markdown, publish
 from benchmarks.simulated_pool import SecondOpinion, simulated_pool
 from fairgaze.core.settings import OTHER_DETECTORS
 from fairgaze.io.face_tables import read_labels
@@ -150,7 +150,8 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=500)
     options = parser.parse_args()
     rows = on_photos(options.shared / "data/fairface-gaze", options.draws) + simulated(options.draws)
-    publish("labelling.md", "sampling", pd.DataFrame(rows), write=options.write)
+    table = f"{markdown(pd.DataFrame(rows))}\n\nEach row is {options.draws:,} draws."
+    publish("labelling.md", "sampling", table, write=options.write)
 
     source, predictions, _ = simulated_pool(100_000)
     start = time.process_time()
