@@ -76,13 +76,14 @@ def join_people(table: FaceTable, people: PeopleSource, reserved: Collection[str
             f"Doubled in {name} with different values: {_some(their_ids[conflicts])}. What "
             "differs counts as (missing); for someone in several groups, write A;B in one row."
         )
+    key = roster.headers.get(theirs.header, theirs.header)
     return replace(
         table,
         rows=table.rows.assign(**columns),
         sources=(*table.sources, *roster.sources),
         notes=(*table.notes, *notes),
         renames_used=table.renames_used | roster.renames_used,
-        roster=f"{name}, joined by its column {roster.headers.get(theirs.header, theirs.header)}",
+        roster=f"{name}, joined by its column {key}" if roster.sources else f"joined by its column {key}",
     )
 
 
@@ -126,7 +127,7 @@ def _choose_keys(table: FaceTable, roster: FaceTable) -> tuple[_Key, _Key]:
         tried = _loose(as_text(ours.cells.iloc[:: len(ours.cells) // _TRIED + 1])).drop_duplicates()
         tried = tried[tried != ""]
         for theirs, ids in candidates if len(tried) else ():
-            share = tried.isin(ids).mean()
+            share = ids[ids.isin(tried)].nunique() / len(tried)  # pandas is slow to take a long list
             by_name = (ours.is_id and theirs.is_id) or squeezed(ours.header) == squeezed(theirs.header)
             named_by_id = ours.header == "image" and theirs.is_id and "subject" not in table.rows and share > 0.9
             by_values = share > 0.5 and (ours.is_id or not tried.str.isdigit().all())

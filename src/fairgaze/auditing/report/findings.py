@@ -7,6 +7,7 @@ from fairgaze.auditing.report.front import Gate, most_harmful
 from fairgaze.auditing.report.wording import (
     FALSE_FLAG_HARM,
     FINAL_ANSWER_HARM,
+    MEAN_HARM,
     MISSED_FLAG_HARM,
     Wording,
     size_and_span,
@@ -33,7 +34,9 @@ def wordings(analysis: Analysis) -> dict[str, Wording]:
         found[name] = Wording(f"{stage.title}: share correct", stage.deed, margin, harm=harm)
         error = f"mean error in {stage.title.lower()}"
         if error_name(name) in MEASURES:
-            found[error_name(name)] = Wording(error.capitalize(), error, degrees, lower_is_better=True, unit="°")
+            found[error_name(name)] = Wording(
+                error.capitalize(), error, degrees, lower_is_better=True, unit="°", harm=MEAN_HARM
+            )
     for name, mistake in MISTAKES.items():
         harm = FALSE_FLAG_HARM if mistake.is_false_flag else MISSED_FLAG_HARM
         found[name] = Wording(mistake.title, mistake.deed, margin, lower_is_better=True, harm=harm)

@@ -3,20 +3,20 @@
 import datetime
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from fairgaze.auditing.gate import Evidence, Row, records
+from fairgaze.auditing.report.sheet import Room, room
 from fairgaze.auditing.report.wording import Wording
 from fairgaze.pages.charts import Axis
 from fairgaze.pages.words import count, listed
 from fairgaze.stats.study import people_to_settle
 from fairgaze.stats.tables import select
 
-# What fits on one sheet; the rest goes to the appendix.
-_MOST_GROUPS, _MOST_OBSTACLES, _DETAIL_CHARACTERS, _NOTE_CHARACTERS = 10, 2, 620, 560
+_MOST_OBSTACLES = 2
 _FOLDERS = re.compile(r"""(?<![\w./\\])(?:[A-Za-z]:|~|\.\.)?(?:[/\\][^/\\:,;()'"\n]+)*[/\\](?=[^\s/\\])""")
 
 
@@ -88,11 +88,12 @@ class Front:
     @cached_property
     def shown_details(self) -> tuple[list[str], list[str]]:
         """Those for page one, and those for the appendix."""
-        return _split(self.details, _DETAIL_CHARACTERS)
+        return self.details[: self._room.details], self.details[self._room.details :]
 
     @cached_property
     def shown_notes(self) -> tuple[list[str], list[str]]:
-        return _split([without_folders(note) for note in self.notes], _NOTE_CHARACTERS)
+        notes = [without_folders(note) for note in self.notes]
+        return notes[: self._room.notes], notes[self._room.notes :]
 
     @cached_property
     def gates(self) -> list[Gate]:
@@ -133,14 +134,12 @@ class Front:
             return None
         lead = self._lead
         wording = self.wordings[lead["measure"]]
-        rows = records(
-            select(self.evidence.values, **{name: lead[name] for name in ("method", "measure", "attribute")})
-        )
+        rows, most = self._chart_rows, self._room.groups
         shown = sorted(rows, key=lambda row: (row["group"] not in (lead["best"], lead["worst"]), -row["people"]))
         title = f"{wording.title}, by {lead['attribute']}"
         title = f"{lead['method']}: {title}" if len(self.who) > 1 else title
-        title += f" ({_MOST_GROUPS} of {len(rows):,} groups)" if len(rows) > _MOST_GROUPS else ""
-        shown = sorted(shown[:_MOST_GROUPS], key=lambda row: row["value"], reverse=not wording.lower_is_better)
+        title += f" ({most} of {len(rows):,} groups)" if len(rows) > most else ""
+        shown = sorted(shown[:most], key=lambda row: row["value"], reverse=not wording.lower_is_better)
         return Chart(title, wording, shown, lead["worst"] if self.verdict == "gap" else "")
 
     @cached_property
@@ -156,8 +155,15 @@ class Front:
         if here - self._lead["gap"] >= (0.5 if wording.unit is None else math.inf):
             return ["Some group is too small to say how far behind it may be.", *self.known_too]
         text = f"No group is more than {wording.size(here, up=True)} behind another"
+        scope = (
+            ""
+            if len(alike) == len(self.evidence.spread)
+            else f" {'rate' if wording.unit is None else 'mean'} that the gate covers"
+        )
         if wording.number(anywhere, up=True) != wording.number(here, up=True):
-            text += f" in the chart's measure, nor more than {wording.size(anywhere, up=True)} in any other"
+            text += f" in the chart's measure, nor more than {wording.size(anywhere, up=True)} in any other{scope}"
+        elif scope:
+            text += f" in any{scope}"
         return [f"{text}.", *self.known_too]
 
     @cached_property
@@ -172,6 +178,19 @@ class Front:
         return list(dict.fromkeys(steps)) or [
             "File this page. Check again when the system or the people who use it change."
         ]
+
+    @cached_property
+    def _chart_rows(self) -> list[Row]:
+        if self.evidence.spread.empty:
+            return []
+        key = {name: self._lead[name] for name in ("method", "measure", "attribute")}
+        return records(select(self.evidence.values, **key))
+
+    @cached_property
+    def _room(self) -> Room:
+        fixed = [*(text for _, text in self.facts), *(f"{gate.outcome} {gate.text}" for gate in self.gates)]
+        fixed += [" ".join(["What is known.", *self.known]), " ".join(["What to do next.", *self.next_steps])]
+        return room(self.title, self.headline, fixed, self.notes, len(self._chart_rows), self.details)
 
     @cached_property
     def _lead(self) -> Row:
@@ -213,8 +232,3 @@ def most_harmful(gaps: Iterable[Row], wordings: Mapping[str, Wording]) -> list[R
 def without_folders(text: str) -> str:
     """A report is handed on, so an absolute path in it shrinks to the file's name."""
     return _FOLDERS.sub("", text)
-
-
-def _split(sentences: Sequence[str], characters: int) -> tuple[list[str], list[str]]:
-    fitting = sum(sum(map(len, sentences[: at + 1])) <= characters for at in range(len(sentences)))
-    return list(sentences[:fitting]), list(sentences[fitting:])

@@ -25,9 +25,16 @@ def summary(front: Front) -> RenderableType:
             )
             for row in chart.rows
         ]
-        parts += ["", table(chart.title, ("group", "people", "", "95% interval"), rows, numeric=(1, 2, 3))]
+        parts += [
+            "",
+            plain(chart.title, "bold"),
+            table("", ("group", "people", "", "95% interval"), rows, numeric=(1, 2, 3)),
+        ]
     if front.known:
         parts.append(plain(f"Known: {' '.join(front.known)}"))
     parts.append(plain(f"Next: {' '.join(front.next_steps)}"))
-    parts += [plain(f"Note: {note}", "yellow") for note in front.notes]
+    shown, others = front.shown_notes
+    parts += [plain(f"Note: {note}", "yellow") for note in shown]
+    if others:
+        parts.append(plain(f"{count(len(others), 'further note')}: see the report's appendix.", "yellow"))
     return Group(*parts)

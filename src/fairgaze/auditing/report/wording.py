@@ -7,7 +7,7 @@ from fairgaze.auditing.gate import Row
 from fairgaze.pages.words import NO_VALUE, decimal, percent, points
 
 # A false flag counts against someone who did nothing; a missed one costs that person nothing.
-FALSE_FLAG_HARM, FINAL_ANSWER_HARM, MISSED_FLAG_HARM = 2.0, 1.25, 0.01
+FALSE_FLAG_HARM, FINAL_ANSWER_HARM, MEAN_HARM, MISSED_FLAG_HARM = 2.0, 1.25, 0.25, 0.01
 
 
 @dataclass(frozen=True)
