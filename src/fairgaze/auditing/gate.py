@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -33,13 +34,17 @@ class Evidence:
     required: tuple[str, ...]
     obstacles: list[Obstacle]
 
+    @cached_property
+    def rows(self) -> list[Row]:
+        return records(self.spread)
+
     @property
     def verdict(self) -> Verdict:
         return overall_verdict((row["verdict"] for row in self.gated()), complete=not self.in_the_way())
 
     def gated(self, measures: Collection[str] | None = None) -> list[Row]:
         """The spread's rows that a gate on these measures, or else the verdict, goes by."""
-        rows = records(self.spread)
+        rows = self.rows
         if measures:
             return [row for row in rows if row["measure"] in measures]
         return [row for row in rows if row["measure"] in self.required or row["verdict"] == "gap"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from fairgaze.auditing.gate import Evidence, Obstacle
+from fairgaze.auditing.gate import Evidence, Obstacle, records
 from fairgaze.auditing.scored import Scored, error_name
 from fairgaze.pages.words import count, listed, percent
 from fairgaze.scoring.mistakes import MISTAKES
@@ -60,16 +60,18 @@ def nobody_named(unit: str, column: str) -> Obstacle:
 def uncompared_groups(study: Study, values: pd.DataFrame, noun: str) -> Iterator[Obstacle]:
     """An attribute with one group, or a group without a row in a measure."""
     mend = "Add people of every group, with labels of every kind."
+    present: dict[tuple[str, str, str], set[str]] = {}
+    for row in records(values):
+        present.setdefault((row["attribute"], row["method"], row["measure"]), set()).add(row["group"])
     for groups in study.groupings:
         if len(groups.names) < 2:
             yield Obstacle(f"There is only one group by {groups.attribute}, so nothing was compared.", mend)
             continue
-        own = values[values["attribute"] == groups.attribute]
-        for (_, measure), present in own.groupby(["method", "measure"], sort=False)["group"]:
-            if absent := sorted(set(groups.names) - set(present)):
+        for (attribute, _, measure), names in present.items():
+            if attribute == groups.attribute and (absent := sorted(set(groups.names) - names)):
                 others = f", like {count(len(absent) - 1, 'other group')}," if len(absent) > 1 else ""
                 text = f"By {groups.attribute}, {absent[0]}{others} has no {noun} to score for {measure}."
-                yield Obstacle(text, mend, (str(measure),))
+                yield Obstacle(text, mend, (measure,))
 
 
 def meaningless_stages(study: Study, scored: Scored, stages: Sequence[str]) -> Iterator[Obstacle]:

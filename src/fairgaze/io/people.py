@@ -166,7 +166,7 @@ def _positions(ours: pd.Series, theirs: pd.Series) -> np.ndarray:
     if (found < 0).any():
         loose = _loose(theirs).drop_duplicates(keep=False)
         near = np.append(loose.index, -1)[pd.Index(loose).get_indexer(pd.Index(_loose(ours[found < 0])))]
-        found[found < 0] = near
+        found[found < 0] = np.where(np.isin(near, found), -1, near)  # beside a `7`, `007` is someone else
     return np.where(ours == "", -1, found)
 
 

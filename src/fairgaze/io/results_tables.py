@@ -55,9 +55,10 @@ def read_results(
 
 def yes_or_no(table: FaceTable, name: str, yes: Sequence[str], no: Sequence[str]) -> np.ndarray:
     """1 or 0 for each row; `yes` and `no` are further words for them. No row may be empty."""
-    codes, words = _words(table.rows[name])
-    is_yes = words.isin([*YES_WORDS, *yes]).to_numpy()
-    if (unknown := ~(is_yes | words.isin([*NO_WORDS, *no]).to_numpy())[codes]).any():
+    codes, values = pd.factorize(table.rows[name], use_na_sentinel=False)
+    words = np.array([_word(value) for value in values])
+    is_yes = np.isin(words, [*YES_WORDS, *yes])
+    if (unknown := ~(is_yes | np.isin(words, [*NO_WORDS, *no]))[codes]).any():
         row = int(unknown.argmax())
         found = f"is '{table.rows[name].iloc[row]}'" if words[codes[row]] else "is empty"
         raise table.fault(
@@ -69,9 +70,9 @@ def yes_or_no(table: FaceTable, name: str, yes: Sequence[str], no: Sequence[str]
 
 
 def holds_amounts(table: FaceTable, name: str) -> bool:
-    """Whether it holds numbers other than just 1 and 0."""
-    words = as_text(pd.Series(table.rows[name].unique()[:1000])).str.replace(",", ".")
-    return bool(pd.to_numeric(words, errors="coerce").nunique() > 2)
+    """Whether it holds more than two different numbers."""
+    words = [_word(value).replace(",", ".") for value in table.rows[name].unique()[:1000]]
+    return bool(np.isfinite(np.unique(pd.to_numeric(words, errors="coerce").astype(float))).sum() > 2)
 
 
 def numbers(table: FaceTable, name: str) -> np.ndarray:
@@ -81,10 +82,9 @@ def numbers(table: FaceTable, name: str) -> np.ndarray:
     return numbers_in(replace(table, rows=cells.to_frame(name)), name).to_numpy(float)
 
 
-def _words(cells: pd.Series) -> tuple[np.ndarray, pd.Series]:
-    codes, values = pd.factorize(cells, use_na_sentinel=False)
-    words = as_text(pd.Series(values)).str.lower().str.removesuffix(".0").str.replace("_", " ")
-    return codes, words.mask(words.isin(BLANKS), "")
+def _word(cell: object) -> str:
+    word = "" if pd.isna([cell])[0] else str(cell).strip().lower().removesuffix(".0").replace("_", " ")
+    return "" if word in BLANKS else word
 
 
 def _without_blank_rows(table: FaceTable) -> FaceTable:

@@ -163,7 +163,7 @@ def _pair_the_rest(
         return
     if doubt == "pass":
         folders = labelled.str.replace(r"[^/]*$", "", regex=True)
-        ours_alone &= ~folders.isin(folders[~ours_alone])
+        ours_alone &= ~folders.isin(folders[~ours_alone].unique())
     codes, keys = pd.factorize(key(labelled))
     theirs = _positions(key(predicted), keys)
     rivals = (codes[ours_alone], theirs[theirs_alone]) if doubt == "refuse" else (codes, theirs)

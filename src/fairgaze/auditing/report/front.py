@@ -99,7 +99,7 @@ class Front:
     def gates(self) -> list[Gate]:
         named = self.gate_measures
         obstacles = list(dict.fromkeys(one.text for one in self.evidence.in_the_way(named)))
-        verdicts = [row["verdict"] for row in records(self.evidence.spread) if not named or row["measure"] in named]
+        verdicts = [row["verdict"] for row in self.evidence.rows if not named or row["measure"] in named]
         gaps, within = verdicts.count("gap"), verdicts.count("equivalent")
         tally = [count(gaps, "gap"), f"{within:,} equivalent", f"{len(verdicts) - gaps - within:,} inconclusive"]
         scope = f"It covers only {listed(named)}. " if named else ""
@@ -122,7 +122,7 @@ class Front:
     def spread_rows(self) -> dict[tuple[str, str], list[Row]]:
         """By method and attribute, each with its `wording`."""
         blocks: dict[tuple[str, str], list[Row]] = {}
-        for row in records(self.evidence.spread):
+        for row in self.evidence.rows:
             blocks.setdefault((row["method"], row["attribute"]), []).append(
                 row | {"wording": self.wordings[row["measure"]]}
             )
@@ -195,7 +195,7 @@ class Front:
     @cached_property
     def _lead(self) -> Row:
         """The gap that harms most, else the surest difference in the measure that would."""
-        rows = self.evidence.gated() or records(self.evidence.spread)
+        rows = self.evidence.gated() or self.evidence.rows
         if gaps := [row for row in rows if row["verdict"] == "gap"]:
             return most_harmful(gaps, self.wordings)[0]
         rates = [row for row in rows if self.wordings[row["measure"]].unit is None] or rows
