@@ -140,7 +140,7 @@ def test_false_flags_fail_the_gate_and_lead_though_accuracy_is_equal(column, rig
 def test_a_detector_that_says_only_away_or_not():
     labels = people(300, gaze=["center", "center", "top"] * 200)
     away = (labels["gaze"] != "center") | every(6, labels, "b")
-    result = audit(labels, by="group", predictions=said(labels, away=away))
+    result = audit(labels, by="group", predictions=said(labels, away=away, offset_right=0.3, offset_up=0))
     assert list(result.totals["stage"]) == ["face", "looked_away"]
     assert one(result.spread, measure="false looked away")["gap"] == 0.25
     turned = audit(labels.assign(gaze=np.where(away, "away", "not away")), by="group", predictions=perfect(labels))
@@ -208,6 +208,11 @@ class TestBaseline:
         assert audit(self.labels, predictions=perfect(self.labels), require_equivalence=True, **options).passed
         same = audit(self.labels, predictions=self.flags_more, **options)
         assert (same.passed, same.verdict) == (True, "gap")
+
+    def test_directions_are_held_to_an_old_away_or_not(self):
+        old = said(self.labels, away=self.labels["gaze"] != "center")
+        assert audit(self.labels, by="group", predictions=perfect(self.labels), baseline=old).passed
+        assert not audit(self.labels, by="group", predictions=said(self.labels, gaze="center"), baseline=old).passed
 
     def test_a_stage_that_is_no_longer_answered_is_lost(self):
         assert not audit(self.labels, by="group", predictions=said(self.labels, found=1), baseline=self.old).passed

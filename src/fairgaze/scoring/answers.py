@@ -11,7 +11,7 @@ from fairgaze.decide.eyes import choose_pupils, each_eye_states, eye_states
 from fairgaze.decide.gaze import eye_contacts
 from fairgaze.decide.rule import decide
 from fairgaze.decide.steady import decide_table
-from fairgaze.scoring.stages import STAGES
+from fairgaze.scoring.stages import GAZE, STAGES
 
 
 @dataclass(frozen=True)
@@ -65,4 +65,7 @@ def _answers(measured: Faces, decided: Faces, settings: Settings) -> Answers:
     derived = [
         name for name in ("eyes", "gaze", "eye_contact") if given.knows(name).any() and not measured.knows(name).any()
     ]
+    if measured.knows("looked_away").any() and not GAZE.is_given(measured).any():
+        # Its answer is "away" or not. A direction from its geometry would be our rule's, and so would a gap in it.
+        stages, derived = ([name for name in names if name != GAZE.name] for names in (stages, derived))
     return Answers(decided, tuple(stages), tuple(derived))

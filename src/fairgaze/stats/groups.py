@@ -136,11 +136,10 @@ def _parse(table: pd.DataFrame, by: str) -> list[tuple[str, str]]:
 
 
 def _overlapping_groups(cells: pd.Series, bands: str) -> Groups:
-    if cells.dtype.kind in "iufb" or cells.name in PERSON_COLUMNS:
-        return _column_groups(cells, bands)
+    whole = _column_groups(cells, bands)
+    if cells.name in PERSON_COLUMNS or not any(";" in name for name in whole.names):
+        return whole
     codes, values = pd.factorize(cells, use_na_sentinel=False)
-    if not values.astype("str").str.contains(";").any():
-        return _column_groups(cells, bands)
     lists = [[] if pd.isna(value) else [part for part in str(value).split(";") if part.strip()] for value in values]
     lengths = np.array([max(len(own), 1) for own in lists])
     if lengths.max() > MOST_GROUPS_OF_ONE:

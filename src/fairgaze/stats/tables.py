@@ -14,7 +14,10 @@ def stack(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 def headed(table: pd.DataFrame, **names: str) -> pd.DataFrame:
     """The table with these constant columns in front."""
-    return table.assign(**names)[[*names, *table.columns]]
+    table = table.copy(deep=False)
+    for position, (name, value) in enumerate(names.items()):
+        table.insert(position, name, value)
+    return table
 
 
 def select(table: pd.DataFrame, **values: object) -> pd.DataFrame:

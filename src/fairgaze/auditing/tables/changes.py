@@ -5,6 +5,7 @@ import pandas as pd
 
 from fairgaze.auditing.scored import Scored
 from fairgaze.scoring.mistakes import MISTAKES
+from fairgaze.scoring.stages import GAZE, LOOKED_AWAY, is_usable
 from fairgaze.stats.differences import paired_difference
 from fairgaze.stats.rates import ALPHA
 from fairgaze.stats.study import Study
@@ -50,11 +51,11 @@ def changes(study: Study, new: Scored, old: Scored, *, false_flags_only: bool = 
 
 def _paired_outcomes(new: Scored, old: Scored) -> list[tuple[str, np.ndarray, np.ndarray]]:
     """(measure, the new one's outcomes, the old one's). What the new one no longer answers, it gets wrong."""
-    pairs = []
-    for stage, before in old.outcomes.items():
-        has_finer_answer = stage == "looked_away" and "gaze" in new.outcomes
-        if stage in new.outcomes or not has_finer_answer:
-            pairs.append((stage, new.outcomes.get(stage, before * 0), before))
+    outcomes = dict(new.outcomes)
+    if GAZE.name in outcomes:  # a direction says whether someone looked away, too
+        is_right = LOOKED_AWAY.hits(new.labels, new.answers, new.protocol) & is_usable(new.labels, new.answers)
+        outcomes.setdefault(LOOKED_AWAY.name, is_right * 1.0)
+    pairs = [(stage, outcomes.get(stage, before * 0), before) for stage, before in old.outcomes.items()]
     made = {mistake.name: mistake for scored in (new, old) for mistake in scored.mistakes if mistake.is_false_flag}
     return pairs + [
         (name, mistake.outcome(new.labels, new.answers), mistake.outcome(old.labels, old.answers))
