@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from fairgaze.core.learned import LearnedRule
+from fairgaze.core.schema import FIELDS
+
 PUPIL_X = ["left_pupil_x", "right_pupil_x"]
 PUPILS = [*PUPIL_X, "left_pupil_y", "right_pupil_y"]
 EYE_X = ["left_eye_x", "right_eye_x"]
@@ -18,6 +21,16 @@ def portraits(each=100, groups=("a", "b")):
         | {"face_x": 250.0, "face_y": 150.0, "eyes": "open", "gaze": "center"}
         | {name.format(part): value for part in ("pupil", "eye") for name, value in eyes.items()}
     )
+
+
+def random_rule(decides, inputs, random):
+    """A learned rule whose answers vary over the usual range of its inputs."""
+    usual = {"eye_aspect": (0.1, 0.4), "gaze_yaw": (-20.0, 20.0), "closed_score": (0.0, 1.0)}
+    low, high = zip(*(usual.get(name, (-0.2, 0.2)) for name in inputs), strict=True)
+    answers = FIELDS[decides].words[: 2 if decides == "eyes" and random.random() < 0.5 else None]
+    weights = random.normal(size=(len(answers), (len(inputs) + 1) * (len(inputs) + 2) // 2)).round(2)
+    weights[:, 0] = [0.5 * (answer == "open") for answer in answers]
+    return LearnedRule(decides=decides, inputs=inputs, low=low, high=high, answers=answers, weights=weights.tolist())
 
 
 def perfect(labels):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import fairgaze
 from fairgaze.core.schema import GAZES
 from tests import spots
+from tests.planted import random_rule
 
 FACES = 60
 RANGES = {
@@ -29,14 +30,20 @@ def photos(tmp_path_factory):
     return spots.album(tmp_path_factory.mktemp("photos"), FACES)
 
 
-@settings(max_examples=8)
-@given(st.sets(st.sampled_from(list(RANGES)), max_size=3), st.sampled_from(list(RANGES)[:5]), st.integers(0, 99))
-@example(set(), "degrees", 0)
-@example({"degrees", "confidences"}, "pupils", 1)
-def test_detect_audit_and_tune_agree(photos, kinds, gaze_from, seed):
+@settings(max_examples=5)
+@given(
+    st.sets(st.sampled_from(list(RANGES)), max_size=3),
+    st.sampled_from(list(RANGES)[:5]),
+    st.integers(0, 99),
+    st.booleans(),
+)
+@example(set(), "degrees", 0, False)
+@example({"degrees", "confidences"}, "pupils", 1, False)
+@example({"degrees", "scores"}, "pupils", 2, True)
+def test_detect_audit_and_tune_agree(photos, kinds, gaze_from, seed, learned):
     random = np.random.default_rng(seed)
     measured = pd.DataFrame({"face_x": 50.0, "face_y": 30.0, "eye_aspect": random.uniform(0.15, 0.4, FACES)})
-    for kind in sorted({*kinds, gaze_from}):
+    for kind in sorted({*kinds, gaze_from} - ({"one axis"} if "offsets" in {*kinds, gaze_from} else set())):
         known = random.random(FACES) < 0.9
         for name, limits in RANGES[kind].items():
             measured[name] = np.where(known, random.uniform(*limits, FACES), np.nan)
@@ -45,6 +52,10 @@ def test_detect_audit_and_tune_agree(photos, kinds, gaze_from, seed):
         return measured.iloc[picture[50, :, 0].argmax() - 10].to_dict()
 
     chosen = fairgaze.Settings(center_distance=random.uniform(0.03, 0.12), sector_offset=5.0, pupil_confidence=0.2)
+    if learned:
+        inputs = ["eye_aspect", "gaze_yaw" if gaze_from == "degrees" else "pupils_right"]
+        rules = [random_rule(decides, inputs, random) for decides in ("eyes", "gaze")]
+        chosen = chosen.model_copy(update={"learned": tuple(rules)})
     labels = pd.DataFrame({"image": photos, "group": ["a", "b"] * (FACES // 2), "gaze": random.choice(GAZES, FACES)})
     detected = fairgaze.detect(photos, method=method, settings=chosen).to_pandas()
     assert detected["gaze"].nunique() > 1

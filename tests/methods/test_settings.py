@@ -61,7 +61,7 @@ def test_the_papers_values():
         ("center_distance = true", "center_distance = True is refused"),
         ("block_size = 44", "block_size = 44 is refused: it should be odd"),
         ('block_size = "off"', "block_size cannot be off"),
-        ("version = 2", "version = 2, but this fairgaze reads version 1"),
+        ("version = 3", "version = 3, but this fairgaze reads versions 1 and 2"),
         ('method = "mediapipe"', "made for the method 'mediapipe', not 'retina'"),
         ("method = 3", "method = 3 is refused"),
         ("center_distance = 0,1", "not a settings file in TOML.*line 1"),

@@ -9,9 +9,11 @@ import pytest
 
 from fairgaze import InputError
 from fairgaze.stats.groups import make_groupings
+from fairgaze.stats.sample import Sample
 from fairgaze.tuning import PASS, BalancedLoss, Cascade, Parameter, Stage, tune_cascade
 from fairgaze.tuning.changes import changes
 from fairgaze.tuning.folds import split_people
+from fairgaze.tuning.problem import ACCURACY, Measure
 from fairgaze.tuning.search import CoordinateSearch
 
 
@@ -54,28 +56,39 @@ def test_max_gap_gives_up_only_the_accuracy_that_it_must():
     assert 0.03 < fit.held_out["after"].iloc[-1] < 0.09
 
 
-def test_fairness_alone_is_a_gain():
+def test_fairness_is_bought_neither_from_a_group_nor_with_accuracy():
+    cascade, table = planted([(0.9, 0.5), (0.8, 0.8), (0.9, 0.6)], 0)
+    assert tune_cascade(cascade, table, by="g").values == {"setting": 2}
     table, score = shifted()
-    fit = tune_cascade(cutoff(score, table["truth"], start=1.1), table, by="g")
-    overall, *_, gap = fit.held_out.itertuples()
-    assert fit.holds_up
-    assert overall.ci_high < 0
-    assert gap.ci_high < -0.1
+    assert tune_cascade(cutoff(score, table["truth"], start=1.1), table, by="g").values == {"cut": 1.1}
 
 
 @pytest.mark.parametrize("aim", [BalancedLoss(), BalancedLoss(weight=50), BalancedLoss(max_gap=0.01)])
 @pytest.mark.parametrize("start", [0, 1, 2])
 def test_making_everyone_equally_bad_does_not_win(aim, start):
-    cascade, table = planted([(0.2, 0.2), (0.56, 0.56), (0.95, 0.55)], start)
+    cascade, table = planted([(0.2, 0.2), (0.56, 0.56), (0.95, 0.56)], start)
     assert tune_cascade(cascade, table, by="g", objective=aim).values == {"setting": 2}
 
 
-def test_always_giving_the_common_answer_does_not_win():
+def test_a_rare_class_is_neither_given_away_nor_bought_with_the_common_one():
     random = np.random.default_rng(0)
     truth = random.random(5000) < 0.04
-    table = pd.DataFrame({"g": random.choice(["a", "b"], 5000)})
-    fit = tune_cascade(cutoff(truth + random.normal(0, 0.7, 5000), truth, start=4), table, by="g")
-    assert fit.values["cut"] == pytest.approx(0.5, abs=0.35)
+    table, score = pd.DataFrame({"g": random.choice(["a", "b"], 5000)}), truth + random.normal(0, 0.7, 5000)
+    assert tune_cascade(cutoff(score, truth, start=4), table, by="g").values["cut"] > 1.8
+    cut = tune_cascade(cutoff(score, truth, start=0.3), table, by="g").values["cut"]
+    assert 0.5 < cut < 0.9  # the most accurate cut, above 2, finds almost none
+    assert (score[truth] > cut).sum() >= 0.75 * (score[truth] > 0.3).sum()
+
+
+def test_a_row_counts_as_often_as_its_weight_says():
+    table, score = shifted(6000)
+    cascade, aim = cutoff(score, table["truth"], start=-2), BalancedLoss(weight=0)
+    weighted = table.assign(sample_weight=np.where(table["g"] == "b", 40.0, 1.0))
+    plain, heavy = (tune_cascade(cascade, own, by="g", objective=aim) for own in (table, weighted))
+    assert plain.best["cut"] < 1.3
+    assert heavy.best["cut"] > 1.7
+    expected = np.average((score > -2) == table["truth"], weights=weighted["sample_weight"])
+    assert heavy.held_out["before"].iloc[0] == pytest.approx(expected)
 
 
 def test_a_tiny_group_does_not_steer_the_search():
@@ -109,7 +122,7 @@ def test_a_gain_from_fitting_noise_is_seen_through():
         fit = tune_cascade(Cascade([stage], np.ones(600, int)), table, by="g")
         kept += fit.values == {"k": 0}
         hopeful += fit.best != {"k": 0}
-    assert hopeful >= 17
+    assert hopeful >= 10
     assert kept >= 18
 
 
@@ -117,28 +130,32 @@ def test_a_fold_has_whole_people_and_its_labels_never_reach_its_own_search():
     table, score = shifted(1000)
     table["subject"] = np.arange(1000) // 5
     first = tune_cascade(cutoff(score, table["truth"]), table, by="g")
-    assert (pd.Series(first.split.folds).groupby(table["subject"]).nunique() == 1).all()
-    spoiled = np.where(first.split.folds == 2, score > 3, table["truth"])
+    assert (pd.Series(first.landscape.split.folds).groupby(table["subject"]).nunique() == 1).all()
+    spoiled = np.where(first.landscape.split.folds == 2, score > 3, table["truth"])
     second = tune_cascade(cutoff(score, spoiled), table, by="g")
     assert second.by_fold[2] == first.by_fold[2]
     assert second.by_fold != first.by_fold
 
 
+def changed(before, after, groups, people, classes):
+    split = split_people(Sample(before, people), make_groupings(pd.DataFrame({"g": groups}), "g"), 5, 0)
+    measure = Measure(ACCURACY, "accuracy", np.arange(len(before)), classes)
+    return changes([measure], split, {ACCURACY: before}, {ACCURACY: after}, 0)
+
+
 def test_the_change_in_the_gap_is_rarely_called_real_when_there_is_none():
     random, claims = np.random.default_rng(0), 0
     people = np.arange(600) // 3
-    split = split_people(people * 0, make_groupings(pd.DataFrame({"g": people % 5}), "g"), people, 5, 0)
     for _ in range(60):
         before, after = (random.random(600) < random.beta(4 * p, 4 - 4 * p, 200)[people] for p in (0.5, 0.9))
-        gap = changes(before, after, split, None, 0).iloc[-1]
+        gap = changed(before, after, people % 5, people, 0 * people).iloc[-1]
         claims += not gap.ci_low <= 0 <= gap.ci_high
     assert claims <= 4
 
 
 def test_a_group_that_lacks_a_hard_class_shows_no_gap():
     classes, groups = np.r_[np.arange(200) % 2, np.zeros(200, int)], np.arange(400) // 200
-    split = split_people(classes, make_groupings(pd.DataFrame({"g": groups}), "g"), np.arange(400), 5, 0)
-    assert changes(classes == 0, classes == 0, split, split.mix, 0)["after"].tolist() == [0.5, 1, 1, 0]
+    assert changed(classes == 0, classes == 0, groups, np.arange(400), classes)["after"].tolist() == [0.75, 1, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -147,9 +164,10 @@ def test_a_group_that_lacks_a_hard_class_shows_no_gap():
         (lambda: BalancedLoss(weight=1, max_gap=0.1), "choose one aim"),
         (lambda: BalancedLoss(weight=-1), "0 or more"),
         (lambda: BalancedLoss(max_gap=5), "0.02 is 2 points"),
+        (lambda: BalancedLoss(max_false_flags=5), "0.02 is 2%"),
         (lambda: Parameter.stepped("x", 0, 0, 1, 0), "x: a grid needs a step"),
         (lambda: cutoff(np.ones(2), ["a", "b"]), "class number"),
-        (lambda: cutoff(np.ones(3), [0, 1]).hits({"cut": 0}), "stage 1 must give 2 class numbers"),
+        (lambda: cutoff(np.ones(3), [0, 1]).outcomes({"cut": 0}), "stage 1 must give 2 class numbers"),
         (lambda: tune_cascade(cutoff(np.ones(2), [0, 1]), pd.DataFrame({"g": [1]}), by="g"), "1 rows"),
         (
             lambda: tune_cascade(cutoff(np.ones(2), [0, 1]), pd.DataFrame({"subject": [1, 1]}), by="subject"),

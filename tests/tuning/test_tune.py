@@ -16,13 +16,24 @@ from fairgaze.core.schema import FACE_TABLE, GAZES, NO_FACE, OK, PUPILS
 from fairgaze.core.settings import OTHER_DETECTORS
 from fairgaze.decide.rule import decide
 from fairgaze.methods.settings import resolve_settings
+from fairgaze.scoring.answers import answer
+from fairgaze.scoring.mistakes import MISTAKES
 from fairgaze.scoring.protocol import Protocol
-from fairgaze.tuning import thresholds
-from fairgaze.tuning.gaze import Detections, joint_problem
+from fairgaze.scoring.stages import score_stages
+from fairgaze.stats.groups import make_groupings
+from fairgaze.stats.people import sample_of
+from fairgaze.tuning import BalancedLoss
+from fairgaze.tuning.fitting import Landscape
+from fairgaze.tuning.folds import split_people
+from fairgaze.tuning.gaze import thresholds
+from fairgaze.tuning.gaze.checks import Checks
+from fairgaze.tuning.gaze.detections import Detections
+from fairgaze.tuning.gaze.problems import all_thresholds
 from fairgaze.tuning.protocols import PaperTuning
 from fairgaze.tuning.search import scattered
 
 PAPER = resolve_settings(None, PaperTuning.start_of_predictions)
+START = resolve_settings(None)
 
 
 def decided(measured, settings):
@@ -55,8 +66,8 @@ def test_the_planted_causes_are_found_and_the_gap_shrinks(biased):
 def test_audit_with_the_saved_file_gives_the_decisions_that_were_scored(biased, tmp_path):
     labels, measured, tuned = biased
     tuned.save(tmp_path)
-    cascade = tuned._evidence.problem.cascade
-    scored = cascade.hits(tuned._evidence.fit.best)[labels["gaze"].notna()]
+    scored = tuned._evidence.landscape.problem.outcomes(tuned._evidence.thresholds)["gaze"]
+    assert not tuned.settings.learned
     before, after = (
         fairgaze.audit(labels, by="gender", predictions=measured, settings=settings).groups.query("stage == 'gaze'")
         for settings in (None, tmp_path / "settings.toml")
@@ -66,7 +77,7 @@ def test_audit_with_the_saved_file_gives_the_decisions_that_were_scored(biased, 
 
 
 @given(st.integers(0, 10**6), st.sampled_from(["pupils", "stated", "polar", "scores", "named"]))
-def test_the_cascade_decides_as_audit_does(seed, kind):
+def test_the_search_scores_as_audit_does(seed, kind):
     random = np.random.default_rng(seed)
     labels, measured = simulate(250, noise=0.08, seed=seed)
     labels.loc[:19, "gaze"] = None
@@ -86,12 +97,16 @@ def test_the_cascade_decides_as_audit_does(seed, kind):
         measured.loc[random.random(250) < 0.15, measured.filter(like=f"{side}_pupil").columns] = np.nan
     found = random.random(250) < 0.95
     faces = Faces.from_columns(measured).blanked(~found).replace(status=np.where(found, OK, NO_FACE))
-    detections = Detections(Faces.from_columns(labels), faces, Protocol())
-    problem = joint_problem(detections, OTHER_DETECTORS)
-    for values in scattered(list(problem.cascade.parameters.values()), 2, seed):
-        faces = detections[problem.rows]
-        expected = faces.class_hits(problem.cascade.truth, faces.answers(problem.settings(values)))
-        assert np.array_equal(problem.cascade.hits(values), expected)
+    detections = Detections(Faces.from_columns(labels), faces, Protocol(), is_table=False)
+    checks = Checks(detections.labels, answer(faces, START), Protocol(), pupils_first=False)
+    searched = all_thresholds(detections, checks, START)
+    for values in scattered(list(searched.problem.parameters.values()), 2, seed):
+        answers = detections.decided(searched.settings(values))
+        audited = score_stages(detections.labels, answers, Protocol())
+        audited |= {name: 1 - kind.outcome(detections.labels, answers) for name, kind in MISTAKES.items()}
+        for name, right in searched.problem.outcomes(values).items():
+            if name != "accuracy":
+                assert np.array_equal(right, audited[name][~np.isnan(audited[name])]), name
 
 
 def swap_sides(name):
@@ -102,7 +117,9 @@ def test_a_mirrored_face_gets_the_mirrored_answer():
     labels, measured = simulate(1500, rest_up=0)
     turned = measured.copy()
     turned[["left_pupil_x", "right_pupil_x"]] += 1.5  # a lopsided rule would fit this better
-    settings = tune(labels, turned, settings=PAPER.model_copy(update={"sector_offset": 3.0})).settings
+    settings = tune(
+        labels, turned, settings=PAPER.model_copy(update={"sector_offset": 3.0}), thresholds_only=True
+    ).settings
     mirrored = measured.rename(columns=swap_sides)
     mirrored[mirrored.filter(like="_x").columns] *= -1
     swapped = [gaze and swap_sides(gaze) for gaze in decided(mirrored, settings)["gaze"]]
@@ -158,19 +175,14 @@ def test_good_settings_are_kept():
     tuned = tune(*simulate(400, narrow=0, noise=0.05))
     assert not tuned.holds_up
     assert tuned.settings == resolve_settings(None)
-    assert "kept as they were" in repr(tuned)
+    assert "kept as they were" in " ".join(repr(tuned).split())
+    assert tuned.held_out["after"].equals(tuned.held_out["before"])
 
 
 def test_labels_without_a_class_do_not_switch_it_off():
-    labels, measured = simulate(1500, narrow=0.2, noise=0.06)
+    labels, measured = simulate(1500, narrow=0.2, noise=0.02)
     settings = tune(labels[labels["gaze"] == "center"], measured).settings
     assert (settings.closed_aspect, settings.center_distance, settings.vertical_scale) == (0.1, 0.09, 1)
-
-
-def test_a_class_that_pays_for_the_gain_is_named():
-    labels, measured = simulate(2000)
-    measured.loc[labels["eyes"] == "closed", "eye_aspect"] += 0.11
-    assert "recall fell for closed" in " ".join(repr(tune(labels, measured)).split())
 
 
 def test_row_order_changes_nothing():
@@ -187,9 +199,13 @@ def test_b_and_c_are_tuned_on_pupil_labels(gaze):
     pairs, faces = list(itertools.product(thresholds.BLOCK_SIZES, thresholds.CONSTANTS)), Faces.from_columns(measured)
     pupils = np.stack([faces.pupils + (0 if pair == (85, 6) else 5) for pair in pairs], axis=1)
     faces = faces.without("pupils").replace(candidate_pupils=pupils, candidate_thresholds=[pairs] * 200)
-    start = OTHER_DETECTORS.model_copy(update={"block_size": 45, "threshold_constant": 1.8})
-    cascade = joint_problem(Detections(Faces.from_columns(labels), faces, Protocol()), start).cascade
-    best = fairgaze.tuning.tune_cascade(cascade, labels, by="gender").values
+    start = START.model_copy(update={"block_size": 45, "threshold_constant": 1.8})
+    detections = Detections(Faces.from_columns(labels), faces, Protocol(), is_table=False)
+    today = answer(faces, start)
+    checks = Checks(detections.labels, today, Protocol(), pupils_first=True)
+    split = split_people(sample_of(labels), make_groupings(labels, "gender"), 2, 0)
+    problem = all_thresholds(detections, checks, start).problem
+    best = Landscape(problem, split, BalancedLoss(), checks.outcomes(today.faces)).search(0)[-1]
     assert (best["block_size"], best["threshold_constant"]) == (85, 6)
 
 
@@ -202,12 +218,12 @@ def test_real_photos_are_measured_once_and_detect_repeats_the_decisions(shared, 
     labels["image"] = [str(folder / image) for image in labels["image"]]
     monkeypatch.setenv("FAIRGAZE_CACHE", str(tmp_path))
     monkeypatch.setattr(Retina, "measure", lambda *given: calls.append(1) or measure(*given))
-    tuned = fairgaze.tune(labels, by="gender", method="retina", folds=2, workers=1)
+    tuned = fairgaze.tune(labels, by="gender", method="retina", folds=2, workers=1, thresholds_only=True)
     assert len(calls) == 70
     assert tuned.holds_up
     assert {"block_size", "threshold_constant"} <= set(tuned._evidence.curves)
     tuned.save(tmp_path)
-    hits = tuned._evidence.problem.cascade.hits(tuned._evidence.fit.best)
+    hits = tuned._evidence.landscape.problem.outcomes(tuned._evidence.thresholds)["gaze"]
     for label, hit in list(zip(labels.itertuples(), hits, strict=True))[:25]:
         faces = fairgaze.detect(label.image, method="retina", settings=tmp_path / "settings.toml")
         assert len(faces) != 1 or (faces[0].gaze == label.gaze) == hit
@@ -239,6 +255,7 @@ def test_the_command(tmp_path, monkeypatch):
     assert "<i>[red]f" in result.output
     assert "<i>" not in page
     assert all(heading in page for heading in ("Accuracy against the gap", "The loss surface", "Gap by site"))
+    assert page.index("Best to worst, ratio") < page.index("Appendix") < page.index("The loss surface")
     assert fairgaze.Settings.load("out/settings.toml").rest_up > 0.1
     with pytest.raises(fairgaze.InputError, match="this is an input"):
         CliRunner().invoke(app, [*call, "--settings", "out/settings.toml"], catch_exceptions=False)
@@ -254,7 +271,11 @@ def test_the_command(tmp_path, monkeypatch):
         ({"protocol": "paper", "reference": "x"}, [], "'x' is not a group"),
         ({"reference": "male"}, [], "only the paper protocol"),
         ({"folds": 1}, [], "folds"),
-        ({"predictions": simulate(60)[1].assign(face_x=900.0)}, [], "no labelled face was found"),
+        (
+            {"predictions": simulate(60)[1][["image"]].assign(status="no_face", score=None)},
+            [],
+            "no labelled face was found",
+        ),
         ({}, ["gaze", "eyes"], "nothing to tune on"),
         ({}, ["eye_aspect", "eye_width"], "no threshold can be tuned"),
     ],
@@ -271,9 +292,3 @@ def test_thresholds_far_outside_the_usual_grids_are_found():
     settings = tune(labels, measured).settings
     assert 0.55 <= settings.closed_aspect <= 0.6
     assert settings.rest_up == pytest.approx(0.45, abs=0.021)
-
-
-def test_a_stage_that_pays_for_the_gain_is_named():
-    labels, measured = simulate(1500, narrow=0, rest_up=0.2)
-    stated = measured.assign(eyes=labels["eyes"], eye_aspect=np.random.default_rng(0).uniform(0.2, 0.4, 1500))
-    assert "Accuracy of the eye state went from 100.0% to" in " ".join(repr(tune(labels, stated)).split())

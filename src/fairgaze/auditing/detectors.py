@@ -62,7 +62,11 @@ def choose_detectors(
 def line_up(labels: FaceTable, detectors: list[Detector], **options: Any) -> list[Matched]:
     """Each detector's faces in the labels' order. `options` are `measure_labelled`'s."""
     # Tables first: a fault in one should not wait for the measuring.
-    matched = {one.name: match_predictions(labels, one.table, one.name) for one in detectors if one.table is not None}
+    matched = {
+        one.name: match_predictions(labels, one.table, one.name, one.settings.extra_columns)
+        for one in detectors
+        if one.table is not None
+    }
     require_renames_used(labels, matched.values())
     for one in detectors:
         if one.method is not None:

@@ -10,7 +10,9 @@ from fairgaze.cli.options import (
     SOME_UNREADABLE,
     ByOption,
     ClusterOption,
+    ColumnOption,
     OutputFolderOption,
+    PeopleOption,
     SeedOption,
     SettingsOption,
     WorkersOption,
@@ -20,21 +22,35 @@ from fairgaze.io.tables.text import printable
 
 
 def tune(
-    labels: Annotated[Path, typer.Argument(metavar="LABELS", help="A face table with gaze, eyes or pupil labels.")],
+    labels: Annotated[
+        Path, typer.Argument(metavar="LABELS", help="A face table with gaze, eyes, eye_contact or pupil labels.")
+    ],
     by: ByOption,
     output: OutputFolderOption,
     method: Annotated[str | None, typer.Option(metavar="NAME", help=METHOD_HELP)] = None,
     predictions: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Another detector's face table, in place of a method.")
     ] = None,
+    people: PeopleOption = None,
+    column: ColumnOption = None,
     settings: SettingsOption = None,
     weight: Annotated[
-        float | None, typer.Option(metavar="W", help="Points of recall that a point of gap is worth. [default: 1]")
+        float | None, typer.Option(metavar="W", help="Points of accuracy that a point of gap is worth. [default: 1]")
     ] = None,
     max_gap: Annotated[
-        float | None, typer.Option(metavar="RATE", help="Aim for the best recall under this gap; 0.02 is 2 points.")
+        float | None, typer.Option(metavar="RATE", help="Aim for the best accuracy under this gap; 0.02 is 2 points.")
     ] = None,
-    worst_group: Annotated[bool, typer.Option("--worst-group", help="Aim for the worst group's best recall.")] = False,
+    worst_group: Annotated[
+        bool, typer.Option("--worst-group", help="Aim for the worst group's best accuracy.")
+    ] = False,
+    max_false_flags: Annotated[
+        float | None, typer.Option(metavar="RATE", help="Hold each false flag to this rate; 0.02 is 2%.")
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", metavar="COLUMN", help="A further numeric column for a learned rule. Can be repeated."),
+    ] = None,
+    thresholds_only: Annotated[bool, typer.Option("--thresholds-only", help="Learn no rule.")] = False,
     protocol: Annotated[str, typer.Option(metavar="NAME", help="default, or paper: its loss and grid.")] = "default",
     reference: Annotated[
         str | None, typer.Option(metavar="GROUP", help="The paper protocol's privileged group. [default: men]")
@@ -51,20 +67,27 @@ def tune(
     workers: WorkersOption = None,
     cluster: ClusterOption = None,
 ) -> None:
-    """Tune the thresholds to be accurate and fair, and check them on held-out people."""
+    """Tune the decision rule to be accurate and fair, and check it on held-out people."""
     from fairgaze.tuning import tune as tuning
 
     outputs = [output / name for name in tuning.OUTPUTS]
-    refuse_overwriting(outputs, [Path(path) for path in (labels, predictions, settings) if path])  # before measuring
+    refuse_overwriting(
+        outputs, [Path(path) for path in (labels, predictions, people, settings) if path]
+    )  # before measuring
     tuned = tuning.tune(
         labels,
         by=by,
+        people=people,
+        column=column,
         method=method,
         predictions=predictions,
         settings=settings,
         weight=weight,
         max_gap=max_gap,
         worst_group=worst_group,
+        max_false_flags=max_false_flags,
+        inputs=inputs or (),
+        thresholds_only=thresholds_only,
         protocol=protocol,
         reference=reference,
         tolerance=tolerance,

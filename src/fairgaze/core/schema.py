@@ -124,6 +124,7 @@ class Schema:
     # The papers' methods find pupils for each of several pairs of block size and constant; the settings choose one.
     candidate_thresholds = Field((), (0, 2), written=False)
     candidate_pupils = Field((), (0, 2, 2), mirror=_mirror_eye_points, written=False)
+    extra = Field((), (0,), written=False)  # the settings' `extra_columns`, in their order
 
 
 FIELDS = {name: field for name, field in vars(Schema).items() if isinstance(field, Field)}

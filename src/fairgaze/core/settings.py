@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from fairgaze.core.errors import InputError
+from fairgaze.core.learned import FROM_LIST, Decision, Inputs, LearnedRule, is_measurement
 
 PREDICTIONS = "predictions"  # the `method` of settings for another program's face table
 ADAPTIVE_THRESHOLD = ("block_size", "threshold_constant")
@@ -66,6 +67,23 @@ class Settings(BaseModel):
     threshold_constant: float | None = Field(
         default=None, ge=-255, le=255, description="The adaptive threshold's constant c, in grey levels"
     )
+    keep_eyes: bool = Field(default=False, description="A table's own eye states stand")
+    keep_gaze: bool = Field(default=False, description="A table's own gazes stand")
+    keep_eye_contact: bool = Field(default=False, description="A table's own eye contact stands")
+    extra_columns: Inputs = Field(default=(), description="The detector's own further columns, for a learned rule")
+    learned: Annotated[tuple[LearnedRule, ...], FROM_LIST] = Field(
+        default=(), description="A learned rule: it decides in the thresholds' place wherever a face has its inputs"
+    )
+
+    @field_validator("learned")
+    @classmethod
+    def _readable(cls, rules: tuple[LearnedRule, ...], others: ValidationInfo) -> tuple[LearnedRule, ...]:
+        if len({rule.decides for rule in rules}) < len(rules):
+            raise ValueError("two rules decide the same thing")
+        for name in (name for rule in rules for name in rule.inputs):
+            if not is_measurement(name) and name not in others.data.get("extra_columns", ()):
+                raise ValueError(f"the input {name!r} is neither a measurement nor among extra_columns")
+        return rules
 
     @field_validator("block_size")
     @classmethod
@@ -73,6 +91,12 @@ class Settings(BaseModel):
         if block_size is not None and block_size % 2 == 0:
             raise ValueError("it should be odd")
         return block_size
+
+    def learned_rule(self, decision: Decision) -> LearnedRule | None:
+        for rule in self.learned:
+            if rule.decides == decision:
+                return rule
+        return None
 
     def overlaid(self, given: Mapping[str, Any], source: str) -> Self:
         """These settings with some replaced; a wrong key or value is refused by name."""
@@ -90,7 +114,9 @@ class Settings(BaseModel):
         except ValidationError as error:
             fault = error.errors()[0]
             cause = fault["msg"].removeprefix("Value error, ").replace("Input", "it")
-            raise InputError(f"{source}: {fault['loc'][0]} = {fault['input']!r} is refused: {cause}") from None
+            name = ".".join(part for part in fault["loc"] if isinstance(part, str))
+            value = "" if isinstance(fault["input"], dict | list | tuple) else f" = {fault['input']!r}"
+            raise InputError(f"{source}: {name}{value} is refused: {cause}") from None
 
 
 OTHER_DETECTORS = Settings(

@@ -6,6 +6,7 @@ from fairgaze.core.faces import Faces, first_known, state_of_both
 from fairgaze.core.geometry import as_complex
 from fairgaze.core.schema import CLOSED, HIDDEN, OPEN, SEEN_IN_OPEN_EYES, UNKNOWN
 from fairgaze.core.settings import Settings
+from fairgaze.decide.learned import learned_answers
 
 _OF_THE_LIDS = ("eye_aspect", "closed_score", "hidden_score", "eye_closed_scores", "eye_hidden_scores")
 # A little under a frontal face's: turning the head brings the eyes closer, but makes them no harder to judge.
@@ -27,7 +28,7 @@ def choose_pupils(faces: Faces, settings: Settings) -> Faces:
     if settings.least_eye_distance:
         centers = as_complex(faces.eye_centers)
         size = np.fmax(np.abs(centers[:, 1] - centers[:, 0]), _LEAST_EYE_DISTANCE_IN_BOX_HEIGHTS * faces.box_xywh[:, 3])
-        faces = faces.blanked(size < settings.least_eye_distance, *SEEN_IN_OPEN_EYES, *_OF_THE_LIDS)
+        faces = faces.blanked(size < settings.least_eye_distance, *SEEN_IN_OPEN_EYES, *_OF_THE_LIDS, "extra")
     return faces
 
 
@@ -36,6 +37,11 @@ def eye_states(faces: Faces, settings: Settings) -> np.ndarray:
     states = _states(faces.eye_aspect, faces.closed_score, faces.hidden_score, settings)
     if has_each_eye(faces):
         states = first_known(state_of_both(each_eye_states(faces, settings)), states)
+    if settings.learned:
+        learned = learned_answers(faces, settings, "eyes", states)
+        rule = settings.learned_rule("eyes")
+        # A rule that was shown no hidden eyes leaves them to the threshold.
+        states = learned if rule and "hidden" in rule.answers else np.where(states == HIDDEN, states, learned)
     return first_known(faces.eyes, states) if faces.holds("eyes") else states
 
 

@@ -13,9 +13,13 @@ from fairgaze.core.geometry import as_complex, mean_of_eyes
 from fairgaze.core.schema import CENTER, GAZES, UNKNOWN
 from fairgaze.core.settings import Settings
 
-_RIGHT_HALF, _LEFT_HALF = (
-    np.array([GAZES.index(name) for name in ("bottom", f"bottom_{side}", side, f"top_{side}", "top")], np.int8)
-    for side in ("right", "left")
+_SECTORS = np.array(  # the right half from the bottom up, then the left half
+    [
+        GAZES.index(name)
+        for side in ("right", "left")
+        for name in ("bottom", f"bottom_{side}", side, f"top_{side}", "top")
+    ],
+    np.int8,
 )
 
 
@@ -69,8 +73,8 @@ def sectors(faces: Faces, polar: Polar, settings: Settings) -> np.ndarray:
     leftward = np.abs(angle) > 90
     elevation = np.where(leftward, np.copysign(180, angle) - angle, angle)
     half = settings.diagonal_width / 2
-    sector = np.searchsorted((turn - 45 - half, turn - 45 + half, turn + 45 - half, turn + 45 + half), elevation)
-    codes = np.where(leftward, _LEFT_HALF[sector], _RIGHT_HALF[sector])
+    edges = np.array([turn - 45 - half, turn - 45 + half, turn + 45 - half, turn + 45 + half])
+    codes = _SECTORS.take((edges[:, None] < elevation).sum(axis=0, dtype=np.int8) + np.int8(5) * leftward)
     codes[np.isnan(angle)] = UNKNOWN
     return first_known(faces.gaze, codes) if faces.holds("gaze") else codes
 

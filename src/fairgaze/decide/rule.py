@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from fairgaze.core.faces import Faces, is_shut
+from fairgaze.core.faces import Faces, first_known, is_shut
 from fairgaze.core.schema import CENTER, NO_PUPIL, OK, OPEN, SEEN_IN_OPEN_EYES, UNKNOWN
 from fairgaze.core.settings import Settings
 from fairgaze.decide.eyes import choose_pupils, each_eye_states, eye_states, has_each_eye
 from fairgaze.decide.gaze import eye_contacts, gaze_polar, is_centered, pupil_offsets, sectors
+from fairgaze.decide.learned import learned_answers
 
 
 def decide(measured: Faces, settings: Settings) -> Faces:
@@ -20,9 +21,13 @@ def decide(measured: Faces, settings: Settings) -> Faces:
     shut = is_shut(eyes)
     faces = faces.blanked(shut & (measured.eyes == UNKNOWN), *SEEN_IN_OPEN_EYES)
     if has_each_eye(faces):
-        each_eye = each_eye_states(faces, settings)
+        each_eye = each_eye_states(faces.replace(eyes=eyes) if settings.learned else faces, settings)
         unseen = is_shut(each_eye) & (measured.eye_states == UNKNOWN)
         faces = faces.blanked(unseen, "pupils", "pupil_confidences").replace(eye_states=each_eye)
+    if settings.learned:
+        for name in ("gaze", "eye_contact"):
+            learned = learned_answers(faces, settings, name, np.full(len(faces), UNKNOWN))
+            faces = faces.replace(**{name: first_known(getattr(faces, name), np.where(shut, UNKNOWN, learned))})
 
     polar = gaze_polar(faces, pupil_offsets(faces, settings), settings)
     gaze = np.where(is_centered(faces, polar, settings), CENTER, sectors(faces, polar, settings))

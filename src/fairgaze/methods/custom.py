@@ -31,8 +31,8 @@ Row = dict[str, Any]
 class Custom(Method):
     defaults = OTHER_DETECTORS
 
-    def __init__(self, function: Callable[[np.ndarray], Any], name: str) -> None:
-        self._function, self._name = function, name
+    def __init__(self, function: Callable[[np.ndarray], Any], name: str, extra_columns: tuple[str, ...] = ()) -> None:
+        self._function, self._name, self._extra_columns = function, name, extra_columns
 
     def measure(self, picture: np.ndarray) -> Faces:
         try:
@@ -44,19 +44,24 @@ class Custom(Method):
         except Exception as error:
             raise _failure(self._name, error) from error
         try:
-            rows = [_conventional(_face(record)) for record in _records(found) if not _is_faceless(record)]
+            records = [record for record in _records(found) if not _is_faceless(record)]
+            rows = [_conventional(_face(record, self._extra_columns)) for record in records]
+            extra = [_extra(record, name) for record in records for name in self._extra_columns]
         except ValueError as error:
             raise InputError(f"the method {self._name} returned {error}") from None
         names = dict.fromkeys([*POSITION, *(name for row in rows for name in row)])
         faces = Faces.from_columns({name: np.array([row.get(name) for row in rows], object) for name in names})
+        if extra:
+            faces = faces.replace(extra=np.reshape(extra, (len(rows), -1)))
         places = locate(faces)
         faces = faces.replace(position=as_xy(np.where(places.shift == 0, places.point, complex(np.nan, np.nan))))
         faces = faces.blanked(is_shut(faces.eye_states), "pupils")
         return faces.blanked(is_shut(faces.eyes), *SEEN_IN_OPEN_EYES)
 
 
-def load_custom(spec: Any, name: str) -> Method:
-    return _imported(spec, Path.cwd()) if isinstance(spec, str) else _as_method(spec, name)
+def load_custom(spec: Any, name: str, extra_columns: tuple[str, ...] = ()) -> Method:
+    method = _imported(spec, Path.cwd()) if isinstance(spec, str) else _as_method(spec, name)
+    return Custom(method._function, name, extra_columns) if isinstance(method, Custom) else method
 
 
 @cache
@@ -122,11 +127,18 @@ def _is_faceless(record: Mapping[Any, Any]) -> bool:
     return str(record.get("status")) in ("no_face", "unreadable")
 
 
-def _face(record: Mapping[Any, Any]) -> Row:
+def _extra(record: Mapping[Any, Any], name: str) -> float:
+    for key, value in record.items():
+        if column_name(key) == name:
+            return math.nan if value is None else _number(name, value)
+    raise ValueError(f"a face without {name!r}, which the settings read; give None where it is unknown")
+
+
+def _face(record: Mapping[Any, Any], extra_columns: tuple[str, ...]) -> Row:
     face: Row = {}
     for key, value in record.items():
         name = key if key in _KEYS else column_name(key)
-        if name in _OURS_TO_FILL or value is None:
+        if name in _OURS_TO_FILL or name in extra_columns or value is None:
             continue
         if name not in _KEYS:
             raise ValueError(f"the unknown key {key!r}; the keys are {', '.join(_KEYS)}")

@@ -45,6 +45,9 @@ def method_name(spec: MethodSpec) -> str:
 def load_method(spec: MethodSpec, settings: Sequence[Settings] = ()) -> Method:
     """The method, ready to measure; the papers' methods measure a pupil for each (b, c) in `settings`."""
     name = method_name(spec)
+    extra_columns = settings[0].extra_columns if settings else ()
+    if extra_columns and (name in METHODS or isinstance(spec, Method)):
+        raise InputError(f"the method {name} gives no column {extra_columns[0]!r}")
     if isinstance(spec, Method):
         return spec
     with _loading:
@@ -52,7 +55,7 @@ def load_method(spec: MethodSpec, settings: Sequence[Settings] = ()) -> Method:
             return _built_in(name, _thresholds(name, settings))
         from fairgaze.methods.custom import load_custom
 
-        return load_custom(spec, name)
+        return load_custom(spec, name, extra_columns)
 
 
 def method_fingerprint(spec: MethodSpec, settings: Sequence[Settings] = ()) -> str | None:

@@ -12,7 +12,9 @@ from fairgaze.core.settings import ADAPTIVE_THRESHOLD, PREDICTIONS
 from fairgaze.io.output import result_file
 from fairgaze.methods.registry import MethodSpec, method_defaults, method_name
 
-FILE_VERSION = 1
+# A file that has none of these keys is written as version 1. With one, an older fairgaze refuses it by its version.
+VERSION_2_KEYS = ("keep_eyes", "keep_gaze", "keep_eye_contact", "extra_columns", "learned")
+VERSIONS = (1, 2)
 OFF = "off"  # TOML has no null
 NAMED_SETTINGS: dict[str, dict[str, Any]] = {
     "paper-untuned": {"method": "threshold", "block_size": 115},
@@ -33,14 +35,28 @@ class Settings(core.Settings):
 
     def save(self, path: str | Path) -> None:
         """Write every threshold, so that the file means the same when a later release changes the defaults."""
-        whole = default_settings(self.method).model_dump() | self.model_dump(exclude_unset=True)
-        lines = ["# fairgaze settings. Distances are in eye widths, angles in degrees.", f"version = {FILE_VERSION}"]
-        for key, value in whole.items():
-            if value is not None or key not in ADAPTIVE_THRESHOLD:
-                written = json.dumps(OFF if value is None else value, ensure_ascii=False)
-                lines += ["", f"# {Settings.model_fields[key].description}", f"{key} = {written}"]
         with result_file(Path(path)) as scratch:
-            scratch.write_text("\n".join(lines) + "\n", encoding="utf-8")
+            scratch.write_text(self.to_toml(), encoding="utf-8")
+
+    def to_toml(self) -> str:
+        """The text that `save` writes."""
+        whole = default_settings(self.method).model_dump() | self.model_dump(exclude_unset=True)
+        version = 2 if any(whole[key] for key in VERSION_2_KEYS) else 1
+        lines = ["# fairgaze settings. Distances are in eye widths, angles in degrees.", f"version = {version}"]
+        rules = whole.pop("learned")
+        for key, value in whole.items():
+            if value or key not in (*ADAPTIVE_THRESHOLD, *VERSION_2_KEYS) or type(value) is float:
+                lines += ["", f"# {Settings.model_fields[key].description}", _assignment(key, value)]
+        for rule in rules:
+            weights = rule.pop("weights")
+            lines += ["", f"# {Settings.model_fields['learned'].description}", "[[learned]]"]
+            lines += [_assignment(key, value) for key, value in rule.items()]
+            lines += ["weights = [", *(f"    {json.dumps(row)}," for row in weights), "]"]
+        return "\n".join(lines) + "\n"
+
+
+def _assignment(key: str, value: Any) -> str:
+    return f"{key} = {json.dumps(OFF if value is None else value, ensure_ascii=False)}"
 
 
 SettingsSource = core.Settings | str | Path | None
@@ -96,9 +112,9 @@ def _read_keys(path: str | Path) -> dict[str, Any]:
         raise InputError(f"{path}: not a settings file in TOML and UTF-8: {error}") from error
     if not given:
         raise InputError(f"{path}: the settings file is empty")
-    version = given.pop("version", FILE_VERSION)
-    if type(version) is not int or version != FILE_VERSION:
-        raise InputError(f"{path}: version = {version!r}, but this fairgaze reads version {FILE_VERSION}")
+    version = given.pop("version", 1)
+    if type(version) is not int or version not in VERSIONS:
+        raise InputError(f"{path}: version = {version!r}, but this fairgaze reads versions 1 and 2")
     if not isinstance(given.get("method", ""), str):
         raise InputError(f"{path}: method = {given['method']!r} is refused: it should be a name in quotes")
     return {key: None if value == OFF else value for key, value in given.items()}

@@ -13,15 +13,18 @@ from fairgaze.core.faces import Faces
 from fairgaze.core.geometry import locate
 from fairgaze.core.schema import ABOUT_THE_ROW, FIELDS, NO_FACE, UNREADABLE
 from fairgaze.core.settings import Settings
+from fairgaze.decide.eyes import choose_pupils
+from fairgaze.decide.learned import read_inputs
 from fairgaze.io.face_tables import FaceTable, TableSource, read_labels, read_predictions
 from fairgaze.io.people import PeopleSource
 from fairgaze.io.tables.checks import check_inside_pictures
+from fairgaze.io.tables.cleaning import extra_numbers
 from fairgaze.io.tables.headers import ColumnOption, refuse_unread_stages, require_used
 from fairgaze.io.tables.text import os_name, valid_text
 from fairgaze.io.video_labels import as_moments
 from fairgaze.methods.registry import MethodSpec, method_name
 from fairgaze.pages.words import count
-from fairgaze.scoring.answers import Answers, answer, answer_as_stated, without_decisions
+from fairgaze.scoring.answers import Answers, answer, answer_anew, answer_as_stated
 from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
 from fairgaze.scoring.moments import Watch, answer_moments, telling_rows, watches
 from fairgaze.scoring.pictures import SharedPictures, number_pictures, with_frames
@@ -52,10 +55,6 @@ class Matched:
     renames_used: frozenset[tuple[str, str]] = frozenset()
     recording: Recording | None = None
 
-    def to_decide(self, settings: Settings) -> Faces:
-        """The faces as settings that the user gave are to decide them: they overrule a table, but not a method."""
-        return without_decisions(self.faces, settings) if self.is_table else self.faces
-
     def answers(self, settings: Settings, *, given: bool) -> Answers:
         """`given` says that the settings are the user's choice, and not mere defaults."""
         if recording := self.recording:
@@ -63,9 +62,16 @@ class Matched:
             if recording.watched is None:
                 return replace(whole, faces=_in_labels_order(whole.faces, recording.matches))
             return answer_as_stated(answer_moments(recording.watched, whole.faces, settings), settings)
-        if self.is_table and not given:
-            return answer_as_stated(self.faces, settings)
-        return answer(self.to_decide(settings), settings)
+        for rule in settings.learned:
+            unknown = np.isnan(read_inputs(choose_pupils(self.faces, settings), settings, rule.inputs)).all(axis=0)
+            if unknown.any() and self.faces.found.any():
+                raise InputError(
+                    f"{self.name} gives no {rule.inputs[unknown.argmax()]} for any face, and the settings' learned "
+                    f"rule decides `{rule.decides}` from it. Use the detector that the settings were tuned for."
+                )
+        if not self.is_table:  # settings overrule a table's own decisions, but not a method's
+            return answer(self.faces, settings)
+        return (answer_anew if given else answer_as_stated)(self.faces, settings)
 
 
 def load_labels(
@@ -135,7 +141,9 @@ def measure_labelled(
     return replace(matched, unreadable=unreadable)
 
 
-def match_predictions(labels: FaceTable, source: TableSource, name: str = "predictions") -> Matched:
+def match_predictions(
+    labels: FaceTable, source: TableSource, name: str = "predictions", extra_columns: Sequence[str] = ()
+) -> Matched:
     """Line up another program's face table with the labels. No picture is needed."""
     predictions = read_predictions(source, labels.paths, labels.renames)
     try:
@@ -150,7 +158,10 @@ def match_predictions(labels: FaceTable, source: TableSource, name: str = "predi
         )
     if pictures.moved is not None:
         _refuse_namesakes(labels, predictions, pictures, pictures.moved)
-    matched = _line_up(name, labels, predictions.faces, pictures, predictions)
+    faces = predictions.faces
+    if extra_columns:
+        faces = faces.replace(extra=np.column_stack([extra_numbers(predictions, own) for own in extra_columns]))
+    matched = _line_up(name, labels, faces, pictures, predictions)
     if not matched.faces.found.all() and (matched.unmatched["reason"] == NO_LABEL_NEAR).sum() > len(labels.rows) / 4:
         check_inside_pictures(labels)  # if the pictures are here, they may name the cause
     _refuse_few_matches(labels, predictions, pictures, matched)

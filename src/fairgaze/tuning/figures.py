@@ -57,7 +57,8 @@ def rows_of(table: pd.DataFrame) -> list[Any]:
 
 
 def row_name(row: Any) -> str:
-    return {"overall": "Everyone", "group": f"{row.attribute}: {row.group}", "gap": f"Gap by {row.attribute}"}[row.kind]
+    names = {"overall": "Everyone", "group": f"{row.attribute}: {row.group}", "gap": f"Gap by {row.attribute}"}
+    return names.get(row.kind, row.group)
 
 
 def _chart(series: list[Series], x_scale: float = 1) -> Chart:
@@ -66,12 +67,13 @@ def _chart(series: list[Series], x_scale: float = 1) -> Chart:
 
 
 def _front(evidence: Evidence) -> Chart:
-    before, best = evidence.scores
+    landscape = evidence.landscape
+    before, best = landscape.score_of(landscape.before), landscape.score(evidence.thresholds)
     front = evidence.front[evidence.front["accuracy"] >= best.accuracy - FRONT_DEPTH]
     return _chart(
         [
             Series("the best accuracy found for each gap", front["gap"].to_numpy(), front["accuracy"].to_numpy()),
-            Series("chosen" if evidence.adopted else "best found", [abs(best.gap)], [best.accuracy], line=False),
+            Series("the best thresholds", [abs(best.gap)], [best.accuracy], line=False),
             Series("before", [abs(before.gap)], [before.accuracy], line=False),
         ],
         x_scale=100,
@@ -85,7 +87,9 @@ def _curves(evidence: Evidence, name: str, table: pd.DataFrame) -> Curves:
         Series("worst group", x, table["worst"].to_numpy()),
     ]
     gap = [Series("gap" if evidence.paper is None else "bias", x, table["gap"].to_numpy())]
-    return Curves(name, Settings.model_fields[name].description, evidence.fit.best[name], _chart(accuracy), _chart(gap))
+    return Curves(
+        name, Settings.model_fields[name].description, evidence.thresholds[name], _chart(accuracy), _chart(gap)
+    )
 
 
 def _surface(evidence: Evidence, pair: tuple[str, str], table: pd.DataFrame) -> Surface:
@@ -93,5 +97,5 @@ def _surface(evidence: Evidence, pair: tuple[str, str], table: pd.DataFrame) -> 
     above = loss.to_numpy() - loss.to_numpy().min()
     # The root spends most of the shades near the minimum, where the choice is made.
     return Surface(
-        loss, 1 - np.sqrt(above / (above.max() or 1)), (evidence.fit.best[pair[0]], evidence.fit.best[pair[1]])
+        loss, 1 - np.sqrt(above / (above.max() or 1)), (evidence.thresholds[pair[0]], evidence.thresholds[pair[1]])
     )

@@ -1,6 +1,6 @@
 """Choose on some people, check on the others, and keep the old values unless the gain holds up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,23 +9,22 @@ import pandas as pd
 
 from fairgaze.core.errors import InputError
 from fairgaze.stats.groups import make_groupings
-from fairgaze.stats.people import cluster_codes
-from fairgaze.tuning.cascade import Cascade, Values
-from fairgaze.tuning.changes import FEWEST_PEOPLE, changes
-from fairgaze.tuning.folds import Split, split_people
-from fairgaze.tuning.objectives import LEVELLING, BalancedLoss, Objective, Score
-
-FOLDS = 5
-# Each fold helps to choose for the others, so a lucky setting wins in all of them. That can double the variance.
-_CAUTION = 2**0.5
+from fairgaze.stats.people import sample_of
+from fairgaze.tuning.cascade import Cascade
+from fairgaze.tuning.changes import changes, recalls
+from fairgaze.tuning.folds import FOLDS, Split, split_people
+from fairgaze.tuning.objectives import LEVELLING, BalancedLoss, Objective
+from fairgaze.tuning.problem import Measure, Outcomes, Problem, Values
+from fairgaze.tuning.promise import CAUTION, broken_promises, clear_gains
+from fairgaze.tuning.scorer import Score
 
 
 class Landscape:
-    """The scores of a cascade's values. Each point is worked out once, for all training sets together."""
+    """The scores of a problem's values. Each point is worked out once, for all training sets together."""
 
-    def __init__(self, cascade: Cascade, split: Split, objective: Objective) -> None:
-        self.cascade, self.objective = cascade, objective
-        self.scorer = objective.scorer(split, len(cascade.stages))
+    def __init__(self, problem: Problem, split: Split, objective: Objective, before: Outcomes) -> None:
+        self.problem, self.split, self.objective, self.before = problem, split, objective, before
+        self._scorer = objective.scorer(problem.measures, split, before)
         self._known: dict[tuple[float, ...], np.ndarray] = {}
 
     @property
@@ -34,18 +33,73 @@ class Landscape:
 
     def score(self, values: Values, without_fold: int = -1) -> Score:
         """On the rows outside one fold, or on all rows."""
-        point = tuple(values[name] for name in self.cascade.parameters)
+        point = tuple(values[name] for name in self.problem.parameters)
         if point not in self._known:
-            self._known[point] = self.scorer(*self.cascade.run(values))
+            self._known[point] = self._scorer(self.problem.outcomes(values))
         return Score(*self._known[point][without_fold].tolist())
 
+    def score_of(self, outcomes: Outcomes) -> Score:
+        return Score(*self._scorer(outcomes)[-1].tolist())
+
+    def search(self, seed: int, scattered_starts: int = 2) -> list[Values]:
+        """The best values without each fold in turn, and last on all rows."""
+        people = self.split.sample.people
+        return [
+            self.objective.choose(self.problem, partial(self.score, without_fold=fold), people, seed, scattered_starts)
+            for fold in range(len(self.split.training_sets))
+        ]
+
+    def is_gain(self, before: Outcomes, after: Outcomes, caution: float) -> bool:
+        """Accuracy clearly rose, at little cost to the worst group; or something clearly gained, and the loss fell."""
+        old, new = self.score_of(before), self.score_of(after)
+        more_accurate, fairer = clear_gains(self.problem.measures, self.split, before, after, caution)
+        if more_accurate and old.worst - new.worst <= LEVELLING * (new.accuracy - old.accuracy):
+            return True
+        return (more_accurate or fairer) and self.objective.loss(new) < self.objective.loss(old)
+
     def table(self, points: Sequence[Values] | None = None) -> pd.DataFrame:
-        """Values, accuracy, gap, worst group and loss on all rows, for these points or for all that were tried."""
+        """Values and their figures on all rows, for these points or for all that were tried."""
         if points is None:
-            points = [dict(zip(self.cascade.parameters, point, strict=True)) for point in self._known]
+            points = [dict(zip(self.problem.parameters, point, strict=True)) for point in self._known]
         scores = [self.score(values) for values in points]
-        figures = [(*score[:3], self.objective.loss(score)[1]) for score in scores]
-        return pd.DataFrame(points).join(pd.DataFrame(figures, columns=["accuracy", "gap", "worst", "loss"]))
+        figures = [(*score[:3], self.objective.loss(score)[1], not score.breach + score.excess) for score in scores]
+        return pd.DataFrame(points).join(pd.DataFrame(figures, columns=["accuracy", "gap", "worst", "loss", "allowed"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What held-out people say of a way of choosing."""
+
+    holds_up: bool
+    broken: list[str]  # see `broken_promises`
+    held_out: pd.DataFrame
+    recall: pd.DataFrame
+
+
+def held_out_outcomes(measures: Sequence[Measure], split: Split, by_fold: Iterable[Outcomes]) -> Outcomes:
+    """Each row's outcome under what was chosen without its fold."""
+    joined = {measure.name: np.zeros(len(measure.rows), bool) for measure in measures}
+    for fold, outcomes in enumerate(by_fold):
+        for measure in measures:
+            np.copyto(joined[measure.name], outcomes[measure.name], where=split.folds[measure.rows] == fold)
+    return joined
+
+
+def judge(landscape: Landscape, before: Outcomes, after: Outcomes, seed: int) -> Verdict:
+    """The result holds up if it is a gain and keeps the promise."""
+    objective, compared = landscape.objective, (landscape.problem.measures, landscape.split, before, after)
+    held_out, recall = changes(*compared, seed, equal_mix=objective.promises), recalls(*compared)
+    gained = landscape.is_gain(before, after, CAUTION)
+    if not objective.promises:
+        return Verdict(gained, [], held_out, recall)
+    broken = broken_promises(held_out, recall, landscape.problem.measures, objective.max_false_flags)
+    flags = held_out["measure"].isin([one.name for one in landscape.problem.measures if one.kind == "false flag"])
+    overall = held_out[flags & (held_out["kind"] == "overall")]
+    if objective.max_false_flags is not None and (overall["before"] > objective.max_false_flags).any():
+        # The user's limit comes first, and what it costs is reported.
+        old, new = map(landscape.score_of, (before, after))
+        return Verdict(new.excess < old.excess, broken, held_out, recall)
+    return Verdict(gained and not broken, broken, held_out, recall)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +109,13 @@ class Fit:
     best: Values
     holds_up: bool
     held_out: pd.DataFrame
-    held_out_hits: np.ndarray
     by_fold: list[Values]  # each chosen without that fold
-    split: Split
     landscape: Landscape
 
     @property
     def values(self) -> Values:
         """What to use: `best` if its gain holds up, else the values as they were."""
-        return self.best if self.holds_up else self.landscape.cascade.start
+        return self.best if self.holds_up else self.landscape.problem.start
 
 
 def tune_cascade(
@@ -78,32 +130,9 @@ def tune_cascade(
     """Tune any cascade. `table` has its rows' attributes and, if people repeat, their `subject`."""
     if len(table) != len(cascade.truth):
         raise InputError(f"the table has {len(table):,} rows and the cascade {len(cascade.truth):,}")
-    split = split_people(cascade.truth, make_groupings(table, by), cluster_codes(table, sort=True), folds, seed)
-    return fit(cascade, split, objective or BalancedLoss(), cascade.hits(cascade.start), seed)
-
-
-def fit(cascade: Cascade, split: Split, objective: Objective, before: np.ndarray, seed: int) -> Fit:
-    """Search once without each fold and once on all rows. `before` holds the hits that tuning has to beat."""
-    landscape = Landscape(cascade, split, objective)
-    people = int(split.clusters.max()) + 1
-    *by_fold, best = (
-        objective.choose(cascade, partial(landscape.score, without_fold=fold), people, seed)
-        for fold in range(split.fold_count + 1)
-    )
-    after, stages = np.zeros(len(before), bool), np.zeros(len(before), np.int8)
-    for fold, values in enumerate(by_fold):
-        held = split.folds == fold
-        after[held], stages[held] = (own[held] for own in cascade.run(values))
-    held_out = changes(before, after, split, objective.mix(split), seed)
-    scores = [Score(*landscape.scorer(*own)[-1]) for own in ((before, 0), (after, stages))]
-    return Fit(best, _holds_up(held_out, objective, *scores), held_out, after, by_fold, split, landscape)
-
-
-def _holds_up(held_out: pd.DataFrame, objective: Objective, before: Score, after: Score) -> bool:
-    """Accuracy clearly rose, at little cost to the worst group; or either of them clearly rose, and the loss fell."""
-    clear = held_out["change"] > _CAUTION * (held_out["change"] - held_out["ci_low"])
-    groups = held_out[(held_out["kind"] == "group") & (held_out["people"] >= FEWEST_PEOPLE)]
-    more_accurate, worst_gained = clear.iloc[0], clear[groups.nsmallest(1, "before").index].any()
-    if more_accurate and before.worst - after.worst <= LEVELLING * (after.accuracy - before.accuracy):
-        return True
-    return bool((more_accurate or worst_gained) and objective.loss(after) < objective.loss(before))
+    split = split_people(sample_of(table, sort=True), make_groupings(table, by), folds, seed)
+    landscape = Landscape(cascade, split, objective or BalancedLoss(), cascade.outcomes(cascade.start))
+    *by_fold, best = landscape.search(seed)
+    after = held_out_outcomes(cascade.measures, split, map(cascade.outcomes, by_fold))
+    verdict = judge(landscape, landscape.before, after, seed)
+    return Fit(best, verdict.holds_up, verdict.held_out.drop(columns="measure"), by_fold, landscape)

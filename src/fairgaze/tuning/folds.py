@@ -1,37 +1,45 @@
-"""The rows of a tuning job: their classes, groups and people, and the folds that people are dealt into."""
+"""The rows of a tuning job: their groups, people and weights, and the folds that people are dealt into."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fairgaze.core.errors import InputError
 from fairgaze.stats.groups import Groups
+from fairgaze.stats.sample import Sample
 
-FULL_CLASS = 20  # a class with fewer people weighs less in proportion, or a single row could decide the search
-MOST_FOLDS = 20
+FOLDS, MOST_FOLDS = 5, 20
+FEWEST_PEOPLE = 10  # a smaller group's rate is mostly noise, and stays out of the gap
 
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    classes: np.ndarray
+    sample: Sample
     groupings: Sequence[Groups]
-    clusters: np.ndarray
     folds: np.ndarray
-    mix: np.ndarray  # each class's weight in balanced recall
+
+    def __getitem__(self, rows: np.ndarray) -> "Split":
+        return Split(self.sample[rows], [groups[rows] for groups in self.groupings], self.folds[rows])
 
     @property
     def fold_count(self) -> int:
         return int(self.folds.max()) + 1
 
-    def __getitem__(self, rows: np.ndarray) -> "Split":
-        groupings = [groups[rows] for groups in self.groupings]
-        return Split(self.classes[rows], groupings, self.clusters[rows], self.folds[rows], self.mix)
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.ones(len(self.sample)) if self.sample.weights is None else self.sample.weights
 
-    def training_counts(self, cells: np.ndarray, size: int, weights: np.ndarray | None = None) -> np.ndarray:
-        """Sums by cell (`fold * size + anything`) without each fold in turn, and last over all rows."""
-        own = np.bincount(cells, weights, self.fold_count * size).reshape(-1, size)
-        return own.sum(axis=0) - np.vstack([own, np.zeros(size, own.dtype)])
+    @cached_property
+    def training_sets(self) -> np.ndarray:
+        """(set, fold), 1 where the set has the fold: all folds but one, for each in turn, and last all of them."""
+        count = self.fold_count
+        return np.vstack([1 - np.eye(count), np.ones(count)]) if count > 1 else np.ones((1, 1))
+
+    def large_groups(self, groups: Groups) -> list[np.ndarray]:
+        """The rows of each group that has enough people to be compared."""
+        return [rows for rows in groups.rows if self.sample[rows].people >= FEWEST_PEOPLE]
 
 
 def check_folds(folds: int) -> None:
@@ -39,16 +47,12 @@ def check_folds(folds: int) -> None:
         raise InputError(f"the number of folds must be 2 to {MOST_FOLDS}, not {folds}")
 
 
-def split_people(truth: np.ndarray, groupings: Sequence[Groups], clusters: np.ndarray, folds: int, seed: int) -> Split:
+def split_people(sample: Sample, groupings: Sequence[Groups], folds: int, seed: int) -> Split:
     """Deal whole people into folds, each group of the first attribute evenly."""
     check_folds(folds)
-    ids, clusters = np.unique(clusters, return_inverse=True)
+    ids, people = np.unique(sample.clusters, return_inverse=True)
     if len(ids) < 2:
         raise InputError("all labelled rows are of one person, so nobody can be held out to check the tuning on")
-    typical_group = np.bincount(clusters, groupings[0].codes) / np.bincount(clusters)
+    typical_group = np.bincount(people, groupings[0].codes) / np.bincount(people)
     order = np.lexsort((np.random.default_rng(seed).random(len(ids)), typical_group))
-    fold_of_person = np.argsort(order) % folds
-    classes = np.unique(truth, return_inverse=True)[1]
-    people = np.bincount(np.unique(clusters * (classes.max() + 1) + classes) % (classes.max() + 1))
-    mix = np.minimum(people / min(FULL_CLASS, float(np.median(people))), 1)  # on a small table, most are rare
-    return Split(classes, groupings, clusters, fold_of_person[clusters], mix / mix.sum())
+    return Split(sample, groupings, (np.argsort(order) % folds)[people])

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from fairgaze.core.errors import InputError
-from fairgaze.tuning.cascade import Parameter, Values
+from fairgaze.tuning.problem import Parameter, Values
 
 Loss = Callable[[Values], tuple[float, ...]]
 MOST_GRID_POINTS = 1_000_000
 MOST_SWEEPS = 12
+COARSE_POINTS = 10  # a long grid is first tried at about this many values, and then in full around the best
 MOST_LINE_POINTS = 2_000  # where widening stops, whatever the limits
 
 
@@ -56,10 +57,16 @@ class CoordinateSearch:
     def _best_on_line(self, loss: Loss, values: Values, name: str) -> Values:
         while True:
             parameter, line = self.parameters[name], self.line(name)
-            losses = [loss(values | {name: value}) for value in line]
-            least = min(losses)
-            best = [value for value, found in zip(line, losses, strict=True) if found == least]
-            if len(best) < len(line) < MOST_LINE_POINTS:
+            stride = max(len(line) // COARSE_POINTS, 1)
+            places = {*range(0, len(line), stride), len(line) - 1, line.index(values[name])}
+            losses = {at: loss(values | {name: line[at]}) for at in sorted(places)}
+            centers = [at for at in losses if losses[at] == min(losses.values())]
+            for center in {centers[0], centers[-1]}:
+                near = range(max(center - stride + 1, 0), min(center + stride, len(line)))
+                losses |= {at: loss(values | {name: line[at]}) for at in near if at not in losses}
+            least = min(losses.values())
+            best = [line[at] for at in sorted(losses) if losses[at] == least]
+            if len(best) < len(losses) and len(line) < MOST_LINE_POINTS:
                 if best[0] <= parameter.grid[0]:
                     self.parameters[name] = self.parameters[name].widened(upward=False)
                 if best[-1] >= parameter.grid[-1]:
@@ -70,7 +77,8 @@ class CoordinateSearch:
             return values
         if best[0] == line[0] or best[-1] == line[-1]:  # the data set no bound on one side: go no further than needed
             return values | {name: min(best, key=lambda value: abs(value - parameter.start))}
-        return values | {name: best[len(best) // 2]}
+        middle = min(line, key=lambda value: abs(value - (best[0] + best[-1]) / 2))
+        return values | {name: middle if loss(values | {name: middle}) <= least else best[len(best) // 2]}
 
     def _diagonal_steps(self, values: Values) -> Iterable[Values]:
         steps = {}

@@ -41,6 +41,14 @@ def clean(table: FaceTable, renames: Renames = ()) -> FaceTable:
     return replace(table, rows=pd.DataFrame({name: _column(table, name) for name in table.rows.columns}, copy=False))
 
 
+def extra_numbers(table: FaceTable, name: str) -> np.ndarray:
+    """A cleaned table's column that is none of the face table's, as floats."""
+    if name not in table.rows:
+        raise InputError(f"{table.name}: there is no column {name!r} for the learned rule to read")
+    cells = table.rows[[name]].astype("str").fillna("")
+    return numbers_in(replace(table, rows=cells), name).to_numpy()
+
+
 def _named_columns(table: FaceTable) -> pd.DataFrame:
     """Numbers that are stored as numbers stay so; every other cell becomes trimmed text, empty where missing."""
     rows = table.rows

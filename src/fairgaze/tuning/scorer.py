@@ -1,0 +1,127 @@
+"""The figures that the default search goes by. One pass over the rows gives them for every training set."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fairgaze.tuning.folds import Split
+from fairgaze.tuning.problem import Measure, Outcomes
+from fairgaze.tuning.promise import KEPT_RECALL, ONE_POINT, guarded_people
+
+SHRINKAGE = 20  # a group with this many people in a class is drawn halfway to everyone's rate for that class
+MARGIN = 1.645  # standard errors by which the search stays inside the promise, so that new people keep it too
+
+
+class Score(NamedTuple):
+    accuracy: float
+    gap: float  # in accuracy at an equal mix of classes, between the best and the worst group
+    worst: float  # that group's accuracy
+    flag_gap: float = 0  # the false flags' gaps, added up
+    worst_flags: float = 0  # their worst groups' rates, added up
+    breach: float = 0  # of the promise; 0 where it is kept
+    excess: float = 0  # of false flags, over the most that were asked for
+    stage_loss: float = np.nan
+
+
+class PromiseScorer:
+    """Its sums are (training set, group, column). Group 0 is everyone, and a column is one class of one measure."""
+
+    def __init__(
+        self, measures: Sequence[Measure], split: Split, before: Outcomes, max_false_flags: float | None
+    ) -> None:
+        measures = [measure for measure in measures if measure.kind != "miss"]
+        self._names, self._cap = [measure.name for measure in measures], max_false_flags
+        self._is_flag = np.array([measure.kind == "false flag" for measure in measures])
+        widths = [len(measure.class_names) for measure in measures]
+        measure_of_column = np.repeat(np.arange(len(measures)), widths)
+        self._by_measure = np.eye(len(measures))[measure_of_column]
+        columns = np.concatenate(
+            [m.classes + first for m, first in zip(measures, np.cumsum([0, *widths]), strict=False)]
+        )
+        own = split[np.concatenate([measure.rows for measure in measures])]
+
+        # Each outcome is entered once for everyone, and once for each group that its row is in.
+        large = [own.large_groups(groups) for groups in own.groupings]
+        members = [np.arange(len(columns)), *(rows for groups in large for rows in groups)]
+        self._first_groups = np.cumsum([1, *(len(groups) for groups in large if groups)])[:-1].tolist() or [0]
+        entries, groups = np.concatenate(members), np.repeat(np.arange(len(members)), list(map(len, members)))
+        self._sets, self._shape = split.training_sets, (len(members), sum(widths))
+        places = own.folds[entries] * len(members) + groups
+        cells, size = places * sum(widths) + columns[entries], self._sets.shape[1] * len(members) * sum(widths)
+        weights, people = own.weights[entries], own.sample.clusters[entries]
+        was_right = np.concatenate([before[name] for name in self._names])[entries]
+        self._matrix = sparse.csr_array((weights, (cells + size * was_right, entries)), (2 * size, len(columns)))
+
+        was_wrong, self._was_right = self._sums(np.ones(len(columns)))
+        sizes = was_wrong + self._was_right
+        self._per_class, self._per_measure = _share(1, sizes), _share(1, sizes @ self._by_measure)
+        self._people = self._effective_people(cells, sum(widths), people, weights)
+        measure_cells = places * len(measures) + measure_of_column[columns[entries]]
+        self._measure_people = self._effective_people(measure_cells, len(measures), people, weights)
+        mix = sizes[:, :1] * self._per_measure[:, :1, measure_of_column]
+        self._shrunk_mix = mix * self._people / (self._people + SHRINKAGE)
+
+        class_people = np.bincount(
+            np.unique(own.sample.clusters * sum(widths) + columns) % sum(widths), None, sum(widths)
+        )
+        self._guarded_classes = (class_people >= guarded_people(split)) & ~self._is_flag[measure_of_column]
+        self._guarded = ~self._is_flag | (max_false_flags is None)
+        # A group's false flags count together: a face that is no longer called closed can now get the other one.
+        self._per_group = np.column_stack([np.eye(len(measures))[:, ~self._is_flag], self._is_flag & self._guarded])
+
+    def __call__(self, outcomes: Outcomes) -> np.ndarray:
+        """(training set, the fields of Score)."""
+        gained, kept = self._sums(np.concatenate([outcomes[name] for name in self._names]))
+        sums = np.array([gained, self._was_right - kept, gained + kept])
+        class_gains, class_losses, class_rates = sums * self._per_class
+        gains, losses, rates = sums @ self._by_measure * self._per_measure
+
+        leads = ((class_rates - class_rates[:, :1]) * self._shrunk_mix) @ self._by_measure
+        highest, lowest = (extreme.reduceat(leads, self._first_groups, axis=1) for extreme in (np.maximum, np.minimum))
+        gap, worst = (highest - lowest).max(axis=1), rates[:, 0] + lowest.min(axis=1)
+
+        people = self._measure_people
+        overall = gains[:, 0] - losses[:, 0] - _margin(gains[:, 0], losses[:, 0], people[:, 0])
+        overall += ONE_POINT * self._is_flag
+        # A group's loss counts once it is clear, so here the noise is on the search's side.
+        net, changed = (gains - losses)[:, 1:] @ self._per_group, ((gains + losses) / people)[:, 1:] @ self._per_group
+        by_group = (net + np.sqrt(np.abs(changed)) / 2 + ONE_POINT / 2).min(axis=1, initial=0)
+        up, down = class_gains[:, 0], class_losses[:, 0]
+        by_class = class_rates[:, 0] - KEPT_RECALL * (class_rates[:, 0] - up + down)
+        by_class -= _margin(up, KEPT_RECALL * down, self._people[:, 0])
+        breach = -np.minimum(overall, 0) @ self._guarded - by_group.sum(axis=1)
+        breach -= np.minimum(by_class, 0) @ self._guarded_classes
+
+        excess = 0 * overall
+        if self._cap is not None:
+            flags = (1 - rates[:, 0]) * (self._per_measure[:, 0] > 0)
+            excess = np.maximum(flags + _margin(0, flags, people[:, 0]) - self._cap, 0)
+        figures = (rates[:, 0, 0], gap[:, 0], worst[:, 0], gap @ self._is_flag, (1 - worst) @ self._is_flag)
+        return np.column_stack([*figures, breach, excess @ self._is_flag]).round(12)  # rounding must not settle a tie
+
+    def _sums(self, right: np.ndarray) -> np.ndarray:
+        """The weight of what is right, among what was wrong before and among what was right."""
+        by_fold = (self._matrix @ right.astype(float)).reshape(2, self._sets.shape[1], -1)
+        return (self._sets @ by_fold).reshape(2, -1, *self._shape)
+
+    def _effective_people(self, cells: np.ndarray, width: int, people: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Kish's number of people behind each sum."""
+        folds = self._sets.shape[1]
+        size = folds * self._shape[0] * width
+        visits, positions = np.unique(people * size + cells, return_inverse=True)
+        shares = np.bincount(positions, weights)
+        total, squares = (
+            self._sets @ np.bincount(visits % size, own, size).reshape(folds, -1) for own in (shares, shares**2)
+        )
+        return np.maximum(_share(total**2, squares), 1e-9).reshape(-1, self._shape[0], width)
+
+
+def _share(part: np.ndarray | int, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, np.inf)
+
+
+def _margin(gains: np.ndarray | float, losses: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """How much less than gains − losses new people may show. Gains can at worst vanish."""
+    return np.sqrt(np.minimum(MARGIN**2 * gains / people, np.square(gains)) + MARGIN**2 * np.abs(losses) / people)
