@@ -92,8 +92,7 @@ def notes_on(evidence: Evidence) -> list[str]:
         )
     if not evidence.adopted and not evidence.verdict.broken and own["ci_low"].iloc[0] > 0:
         notes.append(
-            "A gain can be luck, so it must be 1.41 times its interval's half-width to hold up, and must not come at "
-            "the worst group's cost."
+            "A search can find a gain by luck, so one must be well beyond the noise, and not at the worst group's cost."
         )
     if isinstance(aim := evidence.landscape.objective, BalancedLoss):
         notes += _notes_on_limits(evidence, aim)

@@ -77,6 +77,7 @@ class BalancedLoss:
         """Find the most accurate point that keeps the promise, then trade from there for what the worst group gains."""
         start, search = problem.start, CoordinateSearch(problem.parameters.values())
         tried: dict[tuple[float, ...], Values] = {}
+        ends: list[Values] = []
 
         def ranked(aim: BalancedLoss, anchor: Score | None, *, strict: bool) -> Loss:
             def loss(values: Values) -> tuple[float, ...]:
@@ -91,9 +92,12 @@ class BalancedLoss:
 
         def best(aim: BalancedLoss, anchor: Score | None, starts: Sequence[Values] = ()) -> Values:
             lenient, strict = (ranked(aim, anchor, strict=own) for own in (False, True))
-            for values in starts or [min(tuple(tried.values()), key=lenient)]:
-                search.descend(lenient, values)
-            return search.descend(strict, min(tuple(tried.values()), key=strict))
+            # Of equally good points, one that a descent ended on lies well inside their plateau.
+            ends[:0] = [
+                search.descend(lenient, values) for values in starts or [min([*ends, *tried.values()], key=lenient)]
+            ]
+            ends.insert(0, search.descend(strict, min([*ends, *tried.values()], key=strict)))
+            return ends[0]
 
         accurate = BalancedLoss(weight=0)
         spread = scattered(list(problem.parameters.values()), SCATTERED_POINTS * bool(scattered_starts), seed)

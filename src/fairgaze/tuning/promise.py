@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairgaze.pages.words import percent
+from fairgaze.stats.rates import mean
 from fairgaze.tuning.changes import Paired
 from fairgaze.tuning.folds import FEWEST_PEOPLE, Split
 from fairgaze.tuning.problem import ACCURACY, Measure, Outcomes
@@ -61,7 +62,7 @@ def broken_promises(
 def clear_gains(
     measures: Sequence[Measure], split: Split, before: Outcomes, after: Outcomes, caution: float
 ) -> tuple[bool, bool]:
-    """Whether accuracy, and whether any worst-served group, gained more than `caution` half-widths of the interval."""
+    """Whether accuracy, and whether any worst-served group, gained more than `caution` half-widths of a t interval."""
     first, *flags = (
         Paired.of(measure, split, before, after)
         for measure in (measures[0], *(measure for measure in measures if measure.kind == "false flag"))
@@ -78,6 +79,6 @@ def _worst_groups(paired: Paired) -> Iterator[np.ndarray]:
 
 
 def _is_clear(paired: Paired, rows: np.ndarray | slice, caution: float) -> bool:
-    change, low, high = paired.change(rows)[-3:]
-    gain, half_width = (change, change - low) if paired.measure.kind == "accuracy" else (-change, high - change)
-    return bool(gain > caution * half_width)
+    gains = (paired.after.astype(float) - paired.before) * (1 if paired.measure.kind == "accuracy" else -1)
+    gain, low, _ = mean(paired.split.sample.with_hits(gains)[rows]).interval()
+    return bool(gain > caution * (gain - low))

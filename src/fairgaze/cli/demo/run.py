@@ -37,11 +37,11 @@ def demo(output: Path, say: Callable[[str], None]) -> Path:
     right = audited.totals[audited.totals["stage"] == "gaze"].set_index("method")["accuracy"]
     say(f"3. audit: gaze right in {percent(right['default'])}; with a textbook blink rule, {percent(right[TEXTBOOK])}")
 
-    tuned = tune(probes.path, by="gender", settings=textbook, progress=True)
+    tuned = tune(probes.path, by="gender", settings=textbook, thresholds_only=True, progress=True)
     tuned.save(output / "tune")
     held_out = tuned.held_out[tuned.held_out["measure"] == "gaze"].iloc[0]
-    doubt = "" if tuned.holds_up else ", which may be noise, so the thresholds stay"
-    say(f"4. tune: from {percent(held_out['before'])} to {percent(held_out['after'])} on held-out faces{doubt}")
+    moved = f"from {percent(held_out['before'])} to {percent(held_out['after'])} on held-out synthetic faces"
+    say(f"4. tune: {moved if tuned.holds_up else 'no gain beyond the noise, so the thresholds stay'}")
 
     write_page(demo_page(read_picture(PHOTO), faces, probes, audited, tuned), output / "report.html")
     return output / "report.html"
