@@ -106,3 +106,12 @@ def test_a_gap_at_the_margin_is_seldom_called_equivalent():
 @pytest.mark.parametrize("gap", [0, 0.012, 0.03])
 def test_the_people_asked_for_settle_it(gap):
     assert settled_as_promised(SimulatedAudit(1000, gap, ("race",), (0.97,)), 6) == 1
+
+
+def test_a_small_group_without_any_of_the_rare_events_is_no_gap():
+    row = np.arange(412)
+    study = Study(Sample(row >= 0, row), [Groups("g", ("few", "many"), (row >= 12) * 1)], [None])
+    counts = np.where((row >= 12) & (row % 8 == 0), 1.0 + row % 3, 0)
+    assert study.assess([Measure(counts, is_mean=True)]).spread["verdict"].item() == "inconclusive"
+    assert study.assess([Measure(counts + 2 * (row < 12), is_mean=True)]).spread["verdict"].item() == "gap"
+    assert study.assess([Measure(counts * 0, is_mean=True, margin=1)]).spread["verdict"].item() == "inconclusive"

@@ -22,6 +22,7 @@ ALPHA = 0.05
 UNSEEN_PERSON = 0.05
 # Likewise, a thinly sampled stratum often shows none of its rare misses, each of which would weigh much.
 UNSEEN_HEAVY_ROWS = 1.5
+_FEWEST_ALIKE = 30  # people, before equal values are taken to mean that there are no others
 
 
 class Interval(NamedTuple):
@@ -113,7 +114,7 @@ class Mean(Estimate):
     limits = (-math.inf, math.inf)
 
     def half_width_by(self, clustered: Clustered, upward: bool, tail: float, df: float) -> float:
-        if clustered.count < 2:
+        if clustered.count < (2 if clustered.variance > 0 else _FEWEST_ALIKE):
             return math.inf
         skewness = max(clustered.skewness if upward else -clustered.skewness, 0.0)
         t = -special.stdtrit(df, tail) + skewness * (2 * special.ndtri(tail) ** 2 + 1) / 6
@@ -166,8 +167,11 @@ def _rate(value: float, sample: Sample, weights: np.ndarray | None, expected: np
     return Rate(value, sample, clusterings, (hit, miss))
 
 
-def mean(sample: Sample) -> Mean:
-    """The weighted mean of the values that are not NaN. Its interval is unbounded for one person."""
+def mean(sample: Sample, among: Mean | None = None) -> Mean:
+    """The weighted mean of the values that are not NaN. For a group, `among` is everyone's mean."""
     sample = sample[~np.isnan(sample.hits)]
     value = sample.average()
-    return Mean(value, sample, by_clustering(sample, sample.weights, value) if len(sample) else ())
+    clusterings = by_clustering(sample, sample.weights, value) if len(sample) else ()
+    if among is not None:
+        clusterings = tuple(map(Clustered.borrowing_from, clusterings, among.clusterings))
+    return Mean(value, sample, clusterings)

@@ -1,8 +1,9 @@
 """Measures compared between groups: each group's value, its gap from a reference, and the spread over all pairs."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -110,7 +111,8 @@ class Study:
         return self.margin if measure.margin is None else measure.margin
 
     def _estimates(self, measure: Measure, groups: Groups) -> dict[str, Estimate]:
-        sample, estimate = self._sample(measure), mean if measure.is_mean else rate
+        sample = self._sample(measure)
+        estimate: Callable[[Sample], Estimate] = partial(mean, among=mean(sample)) if measure.is_mean else rate
         return {
             name: estimate(sample[rows]) for name, rows in _counted_rows(groups, ~np.isnan(measure.outcome)).items()
         }

@@ -5,12 +5,14 @@ clusters' variance covers both as if each face were drawn on its own, so what fi
 (Särndal, Swensson and Wretman's two-phase estimator).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from fairgaze.stats.sample import Sample
+
+_RARE_VALUES_TO_MEET = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,7 @@ class Clustered:
     residuals: np.ndarray  # each one's share times its distance from the estimate
     stratification: Stratification | None = None
     saved: np.ndarray | float = 0.0  # each one's part in what the stratification saves
+    least_variance: float = 0.0
 
     @property
     def count(self) -> int:
@@ -68,7 +71,7 @@ class Clustered:
 
     @cached_property
     def variance(self) -> float:
-        return self._less_saved(float(np.square(self.influence).sum()))
+        return max(self._less_saved(float(np.square(self.influence).sum())), self.least_variance)
 
     @cached_property
     def uncorrected_variance(self) -> float:
@@ -84,6 +87,16 @@ class Clustered:
         """Of the estimate's own distribution."""
         squares = np.square(self.influence)
         return float(squares @ self.influence / squares.sum() ** 1.5) if squares.any() else 0.0
+
+    def borrowing_from(self, whole: "Clustered") -> "Clustered":
+        """A small group often lacks the rare large values of its kind, so it takes the whole's spread as a floor.
+
+        The floor fades as the group outgrows the number of clusters that it takes to meet such a value.
+        """
+        squares = np.square(whole.influence)
+        kurtosis = whole.count * float(squares @ squares / squares.sum() ** 2) if squares.any() else 0.0
+        pooled = whole.variance * whole.effective_n / self.effective_n
+        return replace(self, least_variance=pooled * min(_RARE_VALUES_TO_MEET * kurtosis / self.effective_n, 1.0))
 
     def covariance(self, other: "Clustered", *, disjoint: bool = False) -> tuple[float, int]:
         """With another estimate from the same design, and how many clusters the two share."""
