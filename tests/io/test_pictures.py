@@ -220,3 +220,13 @@ resource.setrlimit(resource.RLIMIT_AS, (used + 10**8,) * 2)
 read_picture("a.png")"""
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert run.stderr.endswith("a.png: too large for the free memory\n")
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_a_jpegs_luma_is_its_grey(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    colours = np.random.default_rng(0).integers(60, 200, (5, 7, 3), np.uint8).repeat(16, 0).repeat(16, 1)
+    Image.fromarray(colours).save(tmp_path / "a.jpg", exif=exif)
+    luma, grey = read_picture(tmp_path / "a.jpg", grey_will_do=True), pictures.as_grey(read_picture(tmp_path / "a.jpg"))
+    assert luma.shape == grey.shape and np.abs(luma - grey.astype(int)).max() <= 1

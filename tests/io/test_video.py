@@ -143,3 +143,14 @@ def test_writing_keeps_times_and_takes_odd_sizes(tmp_path):
 def test_b_frames_in_an_avi_keep_even_times(tmp_path):
     path = spots.film(tmp_path / "a.avi", [STILL] * 25, prepare=lambda stream: stream.options.update(preset="medium"))
     assert [frame.time for frame in read_video(path)] == pytest.approx(np.arange(25) / 25)
+
+
+@pytest.mark.parametrize(("codec", "name", "pixels"), [("libx264", "a.mp4", "yuv420p"), ("mjpeg", "a.avi", "yuvj420p")])
+def test_the_luma_is_the_pictures_grey_in_either_range(tmp_path, codec, name, pixels):
+    ramp = np.broadcast_to(np.linspace(0, 255, 250).astype(np.uint8)[None, :, None], (60, 250, 3))
+    film = spots.film(
+        tmp_path / name, [ramp] * 2, codec=codec, prepare=lambda stream: setattr(stream, "pix_fmt", pixels)
+    )
+    for both, alone in zip(read_video(film, luma=True), read_video(film, luma=True, colour=False), strict=True):
+        assert np.array_equal(both.luma, alone.picture) and both.picture.shape == ramp.shape
+        assert np.abs(both.luma - ramp[..., 0].astype(int)).max() <= 4

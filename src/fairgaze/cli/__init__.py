@@ -4,6 +4,7 @@ Exit status: 0 done; 1 a fairness gate failed; 2 wrong call or input; 3 done, bu
 exits.py for the rest.
 """
 
+import os
 from typing import Annotated
 
 import typer
@@ -45,4 +46,5 @@ def _program(
 
 
 def main() -> None:
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # looking for them reads every installed package
     run_and_exit(lambda: app(prog_name="fairgaze"))

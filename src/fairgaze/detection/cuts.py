@@ -6,6 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fairgaze.io.pictures import as_grey
+
 SIDE = 128  # of a thumbnail, whatever the picture's shape
 LEAST_JUMP = 1.5  # mean change in grey levels; compression and noise stay below it
 JUMP_RATIO = 2.5  # against the recent changes: motion builds up, and a cut does not
@@ -28,7 +30,7 @@ class Sighting(NamedTuple):
 
 
 def thumbnail(picture: np.ndarray) -> np.ndarray:
-    return cv2.cvtColor(cv2.resize(picture, (SIDE, SIDE)), cv2.COLOR_RGB2GRAY)
+    return as_grey(cv2.resize(picture, (SIDE, SIDE)))
 
 
 class JumpFinder:

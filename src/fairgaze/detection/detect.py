@@ -106,7 +106,7 @@ def detect_frames(
         frames = read_camera(source)
     elif isinstance(source, str | os.PathLike):
         labels["image"] = [os.fspath(source)]
-        frames = read_video(os.fspath(source))
+        frames = read_video(os.fspath(source), luma=loaded.takes_grey)
     elif isinstance(source, np.ndarray) and source.ndim < 4 and source.shape[-1] <= 4:  # its rows would pass as frames
         raise InputError(f"expected a sequence of pictures, got one picture of shape {source.shape}; use detect")
     elif not 0 < fps < np.inf:
@@ -128,7 +128,7 @@ def detect_frames(
 
 def _detect_picture(source: Any, method: MethodSpec, settings: SettingsSource) -> Faces:
     loaded, resolved = _prepare(method, settings)
-    table = decide(picture_rows(loaded.measure(read_picture(source))), resolved)
+    table = decide(picture_rows(loaded.measure(read_picture(source, grey_will_do=loaded.takes_grey))), resolved)
     return Faces(joined([table], image=[source]), os.getcwd()) if isinstance(source, str) else Faces(table)
 
 

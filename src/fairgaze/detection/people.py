@@ -56,7 +56,7 @@ def numbered_frames(method: Method, frames: Iterable["VideoFrame"]) -> Iterator[
             yield frame, faces.replace(**{name: [value] * len(faces) for name, value in when.items()})
 
     for number, frame in enumerate(frames):
-        tracked = tracker.measure(frame.picture, frame.time)
+        tracked = tracker.measure(frame.picture if frame.luma is None else frame.luma, frame.time)
         candidates = roll.call(tracked, frame.time)
         waiting.append(
             (frame, tracked.faces, candidates, {"frame": number, "time": frame.time, "shot_number": roll.shot})

@@ -71,12 +71,13 @@ def measure_file(job: Job, task: Task) -> Generator[Part, None, None]:
         if task.is_video:
             from fairgaze.io.video import read_video
 
-            with closing(read_video(task.path)) as frames:
+            with closing(read_video(task.path, luma=method.takes_grey, colour=bool(task.drawing))) as frames:
                 yield from map(cacheable, measure_frames(job, frames, task.drawing))
         else:
-            picture = read_picture(task.path)
+            picture = read_picture(task.path, grey_will_do=method.takes_grey)
             faces = picture_rows(method.measure(picture))
             if task.drawing:
+                picture = read_picture(task.path) if picture.ndim == 2 else picture
                 write_picture(draw_faces(picture, decide(faces, job.settings[0])), task.drawing)
             yield cacheable(Part(faces))
     except UnreadableError as error:

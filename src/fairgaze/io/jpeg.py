@@ -13,18 +13,20 @@ _STRAY_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(\w\w)")
 _WEBCAM_PADDING = 4  # bytes
 
 
-def decode_jpeg(data: bytes) -> np.ndarray:
-    """(height, width, 3) RGB as stored, not turned upright."""
+def decode_jpeg(data: bytes, *, grey: bool = False) -> np.ndarray:
+    """(height, width, 3) RGB, or (height, width) luma, as stored and not turned upright."""
+    whole = data if data.endswith(_END) else data + _END
     try:
         # A file that lacks only its end marker is whole. One that lacks more still runs out of data.
-        pixels: np.ndarray | None = simplejpeg.decode_jpeg(data if data.endswith(_END) else data + _END, strict=True)
+        pixels: np.ndarray | None = simplejpeg.decode_jpeg(whole, "GRAY" if grey else "RGB", strict=True)
     except ValueError as complaint:
         if _is_damage(str(complaint), data):
             raise InputError(f"damaged or cut short: {complaint}") from complaint
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+        colours = cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), colours | cv2.IMREAD_IGNORE_ORIENTATION)
     if pixels is None:
         raise InputError("damaged or cut short: the JPEG data is incomplete")
-    return pixels
+    return pixels.reshape(pixels.shape[:2]) if grey else pixels
 
 
 def _is_damage(complaint: str, data: bytes) -> bool:

@@ -38,8 +38,11 @@ _TO_UPRIGHT: dict[object, Callable[[np.ndarray], np.ndarray]] = {
 }
 
 
-def read_picture(source: PictureSource) -> np.ndarray:
-    """An upright, contiguous (height, width, 3) RGB uint8 array. An array that is one already is not copied."""
+def read_picture(source: PictureSource, *, grey_will_do: bool = False) -> np.ndarray:
+    """An upright, contiguous (height, width, 3) RGB uint8 array. An array that is one already is not copied.
+
+    With `grey_will_do`, a JPEG file gives its (height, width) luma, which takes little over half as long.
+    """
     reuse_freed_memory()
     if isinstance(source, np.ndarray):
         return _from_array(source)
@@ -53,8 +56,13 @@ def read_picture(source: PictureSource) -> np.ndarray:
         if image.format != "JPEG":
             return _from_image(image, path)
         file.seek(0)
-        pixels = decode_jpeg(file.read())  # straight into the array, which is twice as fast as through Pillow
+        # Straight into the array, which is twice as fast as through Pillow.
+        pixels = decode_jpeg(file.read(), grey=grey_will_do and image.mode != "CMYK")
         return _from_image(image, path) if image.mode == "CMYK" else upright(pixels, _orientation(image))
+
+
+def as_grey(picture: np.ndarray) -> np.ndarray:
+    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
 
 
 def further_pages(path: str) -> int:

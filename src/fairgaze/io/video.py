@@ -14,7 +14,7 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 from av.video.stream import VideoStream
 
 from fairgaze.core.errors import InputError
@@ -30,6 +30,7 @@ _OPENING = {"format_whitelist": "asf,avi,flv,matroska,mov,mpeg,mpegts,mxf,ogg", 
 _ORIENTATIONS = {(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4, (0, 1, 1, 0): 5}
 _ORIENTATIONS |= {(0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8}
 _SLOW_TO_RGB = ("yuv410p", "yuv420p10le")  # FFmpeg converts these much faster by way of the usual format
+_WITH_LUMA = tuple(f"yuv{full}{chroma}p" for full in ("", "j") for chroma in ("420", "422", "444"))
 _USUAL_RATE = 30
 _REORDERED_FRAMES = 4  # the last frame stored is among the last few shown
 _TICK = Fraction(1, 90_000)
@@ -41,14 +42,19 @@ class VideoFrame(NamedTuple):
     picture: np.ndarray
     progress: float = 0.0
     """Roughly how much of the video is behind, from 0 to 1; 0 where the length is unknown."""
+    luma: np.ndarray | None = None
+    """(height, width), where it was asked for and the video holds it as such."""
 
 
-def read_video(path: str) -> Generator[VideoFrame, None, None]:
-    """Yield every frame that can be decoded; after the last, raise UnreadableError if others were lost."""
+def read_video(path: str, *, luma: bool = False, colour: bool = True) -> Generator[VideoFrame, None, None]:
+    """Yield every frame that can be decoded; after the last, raise UnreadableError if others were lost.
+
+    Without `colour`, a frame that has its `luma` has that as its `picture` too, which spares converting it.
+    """
     reuse_freed_memory()
     with _opened(path) as (file, stream):
         stream.codec_context.thread_count = 1  # files are what gets spread over cores
-        yield from _timed_pictures(_decode(file, stream, require_content(path), path), stream)
+        yield from _timed_pictures(_decode(file, stream, require_content(path), path), stream, luma, colour)
 
 
 def video_length(path: str) -> float:
@@ -116,7 +122,9 @@ def _stated_length(file: InputContainer, stream: VideoStream) -> float:
     return 0
 
 
-def _timed_pictures(frames: Iterator[tuple[av.VideoFrame, float]], stream: VideoStream) -> Iterator[VideoFrame]:
+def _timed_pictures(
+    frames: Iterator[tuple[av.VideoFrame, float]], stream: VideoStream, luma: bool, colour: bool
+) -> Iterator[VideoFrame]:
     step, is_avi = 1 / float(stream.guessed_rate or _USUAL_RATE), stream.container.format.name == "avi"
     stretch = stream.sample_aspect_ratio or 1
     simplifier, converter = VideoReformatter(), VideoReformatter()
@@ -133,10 +141,25 @@ def _timed_pictures(frames: Iterator[tuple[av.VideoFrame, float]], stream: Video
             seconds += step
         else:
             seconds = max(stamp - origin, seconds + 0.001, 0)
+        grey = None
+        if luma and stretch == 1 and frame.format.name in _WITH_LUMA:
+            grey = upright(_luma(frame), orientation)
+            if not colour:
+                yield VideoFrame(round(seconds, 6), grey, progress, grey)
+                continue
         if frame.format.name in _SLOW_TO_RGB:
             frame = simplifier.reformat(frame, format="yuv420p", threads=1)
         rgb = converter.reformat(frame, width=round(frame.width * stretch), format="rgb24", threads=1).to_ndarray()
-        yield VideoFrame(round(seconds, 6), upright(np.ascontiguousarray(rgb), orientation), progress)
+        yield VideoFrame(round(seconds, 6), upright(np.ascontiguousarray(rgb), orientation), progress, grey)
+
+
+def _luma(frame: av.VideoFrame) -> np.ndarray:
+    """The Y plane, from 0 to 255. Most video keeps it between 16 and 235."""
+    plane = frame.planes[0]
+    values = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
+    if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"):
+        return values.copy()
+    return cv2.addWeighted(values, 255 / 219, values, 0, -16 * 255 / 219)
 
 
 def _orientation(frame: av.VideoFrame) -> int | None:

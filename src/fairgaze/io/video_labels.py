@@ -45,7 +45,9 @@ _NOTE = (
 
 def as_moments(table: FaceTable) -> FaceTable:
     """The moments of a table of events or counts, with their `kind`, `start` and `end`. Any other table as it is."""
-    names = {header: name for name, known in _HEADERS.items() for header in table.rows if squeezed(header) in known}
+    names = {
+        header: name for name, known in _HEADERS.items() for header in table.rows.columns if squeezed(header) in known
+    }
     is_events, is_counts = {"start", "end"} <= set(names.values()), "blinks" in names.values()
     if not (is_events or is_counts) or "frame" in table.rows:
         return table
@@ -56,7 +58,8 @@ def as_moments(table: FaceTable) -> FaceTable:
     table = replace(table, rows=table.rows.rename(columns=names))
     people = pd.DataFrame({"path": table.paths, "face": table.faces.number}).groupby(["path", "face"], dropna=False)
     marked = _events(table) if is_events else _counts(table)
-    moments = pd.concat([_moments_of(table, marked, rows) for rows in people.indices.values()], ignore_index=True)
+    each = [_moments_of(table, marked, np.asarray(rows)) for rows in people.indices.values()]
+    moments = pd.concat(each, ignore_index=True)
     if moments.empty:
         raise InputError(f"{table.name}: there is no moment to score")
 

@@ -13,6 +13,8 @@ class Method(ABC):
     """Measures every face in a picture. One instance may be called from many threads at once."""
 
     defaults: ClassVar[Settings]
+    takes_grey: ClassVar[bool] = False
+    """Whether a picture may also be (height, width) grey levels, which files give sooner than colours."""
 
     @abstractmethod
     def measure(self, picture: np.ndarray) -> Faces:
