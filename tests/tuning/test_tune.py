@@ -172,9 +172,10 @@ def test_the_papers_framework_equals_a_plain_loop(wrong_labels):
 
 
 def test_good_settings_are_kept():
-    tuned = tune(*simulate(400, narrow=0, noise=0.05))
+    good = START.overlaid({"center_distance": 0.125, "closed_aspect": 0.17}, "")
+    tuned = tune(*simulate(400, narrow=0, noise=0.05), settings=good)
     assert not tuned.holds_up
-    assert tuned.settings == resolve_settings(None)
+    assert tuned.settings == good
     assert "kept as they were" in " ".join(repr(tuned).split())
     assert tuned.held_out["after"].equals(tuned.held_out["before"])
 
