@@ -9,7 +9,7 @@ from fairgaze.io.face_tables import FaceTable
 from fairgaze.pages.words import count, listed
 from fairgaze.scoring.answers import Answers
 from fairgaze.scoring.protocol import Protocol
-from fairgaze.scoring.stages import FACE, GAZE, PUPIL, STAGES
+from fairgaze.scoring.stages import FACE, GAZE, LOOKED_AWAY, PUPIL, STAGES
 
 
 def notes_on_labels(table: FaceTable) -> list[str]:
@@ -40,7 +40,8 @@ def notes_on_labels(table: FaceTable) -> list[str]:
 def notes_on_scoring(scored: Scored, answers: Answers, rules: Protocol, *, stated: bool) -> list[str]:
     name, notes = scored.method, []
     labelled = {stage.name: stage.is_given(scored.labels) for stage in STAGES.values() if stage is not FACE}
-    if unanswered := [stage for stage, faces in labelled.items() if faces.any() and stage not in answers.stages]:
+    answered = {*answers.stages, *([GAZE.name] if LOOKED_AWAY.name in scored.outcomes else [])}
+    if unanswered := [stage for stage, faces in labelled.items() if faces.any() and stage not in answered]:
         notes.append(f"{name} gives nothing to set against the labels for {listed(unanswered)}, so that is not scored.")
     left_out = {
         stage: (faces & np.isnan(scored.outcomes.get(stage, np.nan))).sum()

@@ -198,6 +198,7 @@ class Front:
         rows = self.evidence.gated() or self.evidence.rows
         if gaps := [row for row in rows if row["verdict"] == "gap"]:
             return most_harmful(gaps, self.wordings)[0]
+        rows = [row for row in rows if row["verdict"] == "inconclusive"] or rows
         rates = [row for row in rows if self.wordings[row["measure"]].unit is None] or rows
         return max(rates, key=lambda row: (bool(row["gap"]), self.wordings[row["measure"]].harm, row["ci_low"]))
 
