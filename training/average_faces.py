@@ -15,6 +15,7 @@ from fairgaze.methods.mediapipe import OUTLINES
 from fairgaze.probes.portraits import BUILT_IN
 from training.arguments import arguments
 from training.label_eyes import MARGIN, Teacher, face_landmarker
+from training.pictures import padded, read
 from training.teacher_points import load_teacher_points
 
 AGES = {"20-29": "20-29", "30-39": "30-39", "40-49": "40-49", "50-59": "50+", "60-69": "50+", "more than 70": "50+"}
@@ -38,7 +39,7 @@ def candidates(data: Path, work: Path) -> pd.DataFrame:
 
 def flaw(path: Path, middle: complex, across: complex) -> float:
     """Lower for a well-lit colour photo with no glasses on the bridge of the nose."""
-    photo = cv2.imread(str(path))
+    photo = read(path)
     bridge = cv2.getRectSubPix(photo, (int(0.16 * abs(across)), int(0.5 * abs(across))), (middle.real, middle.imag))
     level = bridge.mean() + 1
     crossing = np.abs(np.diff(bridge.mean(axis=(1, 2)), 2)).max() / level
@@ -46,10 +47,10 @@ def flaw(path: Path, middle: complex, across: complex) -> float:
 
 
 def landmarks(teacher: Teacher, photo: np.ndarray) -> np.ndarray | None:
-    padded = cv2.copyMakeBorder(photo, *[MARGIN] * 4, cv2.BORDER_CONSTANT)
-    if (marks := teacher(padded)) is None:
+    framed = padded(photo, MARGIN)
+    if (marks := teacher(framed)) is None:
         return None
-    height, width = padded.shape[:2]
+    height, width = framed.shape[:2]
     return np.array([complex(m.x * width, m.y * height) for m in marks[:MESH_POINTS]]) - (MARGIN + 0.5) * (1 + 1j)
 
 
@@ -103,16 +104,16 @@ def main() -> None:
     teacher, index = face_landmarker(args.models), []
     BUILT_IN.mkdir(exist_ok=True)
     for (gender, race, age), group in candidates(args.data, args.work).groupby(["gender", "race", "age"]):
-        flaws = [flaw(args.data / row.name, row.middle, row.across) for row in group.itertuples()]
+        flaws = [flaw(args.data / row["name"], row["middle"], row["across"]) for row in group.to_dict("records")]
         count = int(np.clip(0.6 * len(group), FEWEST_FACES + 4, MOST_FACES))
         names = group["name"].iloc[np.argsort(flaws, kind="stable")[:count]]
-        photos = [cv2.imread(str(args.data / name), cv2.IMREAD_COLOR_RGB) for name in names]
+        photos = [read(args.data / name, cv2.IMREAD_COLOR_RGB) for name in names]
         found = [(photo, shape) for photo in photos if (shape := landmarks(teacher, photo)) is not None]
         print(gender, race, age, len(found), "of", len(group), flush=True)
         if len(found) < FEWEST_FACES:
             continue
         face, shape = average([photo for photo, _ in found], np.array([shape for _, shape in found]))
-        file = f"{gender}-{race}-{age[:2]}.jpg".lower().replace(" ", "-").replace("_", "-")
+        file = f"{gender}-{race}-{str(age)[:2]}.jpg".lower().replace(" ", "-").replace("_", "-")
         cv2.imwrite(str(BUILT_IN / file), face[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92, cv2.IMWRITE_JPEG_OPTIMIZE, 1])
         outlines = np.stack([shape.real, shape.imag], -1)[OUTLINES].round(2).tolist()
         attributes = {"gender": gender, "race": race, "age": age}

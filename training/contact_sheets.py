@@ -12,6 +12,7 @@ import numpy as np
 from training.arguments import arguments
 from training.eye_labels import GRIDS, load_eye_labels
 from training.pack import ACROSS, MIDDLE, SURE, is_validation, load_photos
+from training.pictures import read
 from training.teacher_points import TeacherPoints, load_teacher_points
 
 WIDTH, HEIGHT, EYE_DISTANCE = 300, 150, 140
@@ -21,9 +22,7 @@ def strip(path: Path, middle: complex, across: complex) -> np.ndarray:
     step = across / EYE_DISTANCE
     corner = middle - step * complex(WIDTH / 2, HEIGHT * 0.42)
     to_source = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
-    tile = cv2.warpAffine(
-        cv2.imread(str(path)), to_source, (WIDTH, HEIGHT), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    )
+    tile = cv2.warpAffine(read(path), to_source, (WIDTH, HEIGHT), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)
     return cv2.convertScaleAbs(tile, alpha=min(3.0, 235 / max(1, np.percentile(tile, 98))))
 
 
@@ -62,7 +61,7 @@ def first_pass(faces: TeacherPoints, tile_of: Callable[[str], np.ndarray], rng: 
 
     pool = np.flatnonzero(np.char.startswith(faces.names, "fairface") & (np.abs(faces.yaw) < 22))
     offsets = faces.offset[pool]
-    rankings = [(-faces.eye_aspect[pool], 1800), (np.array([darkness(face) for face in pool]), 600)]
+    rankings = [(-faces.eye_aspect[pool], 1800), (np.array([darkness(face) for face in pool.tolist()]), 600)]
     rankings += [(np.abs(offsets.real), 1200), (offsets.imag, 400), (-offsets.imag, 300), (rng.random(len(pool)), 1700)]
     return rarest(pool, rankings)
 

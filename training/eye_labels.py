@@ -4,6 +4,9 @@ import math
 from pathlib import Path
 
 import pandas as pd
+import torch
+from torch import Tensor
+from torch.nn import functional as F
 
 from fairgaze.core.schema import GAZES
 from training.arguments import arguments
@@ -11,6 +14,7 @@ from training.arguments import arguments
 LABELS = Path(__file__).with_suffix(".csv")
 GAZE_OF_CODE = dict(zip(("C", "R", "TR", "T", "TL", "L", "BL", "B", "BR"), GAZES, strict=True))
 EYES_OF_CODE = {"X": "closed", "H": "hidden", "O": "open"} | dict.fromkeys(GAZE_OF_CODE, "open")
+SOFTNESS, DIAGONAL_PULL = 0.015, 0.92
 # Each pass's columns and rows on a sheet.
 GRIDS = {"first": (5, 6), "mirrored": (5, 6), "enlarged": (4, 4), "turned": (5, 6)}
 
@@ -19,6 +23,13 @@ def load_eye_labels() -> pd.DataFrame:
     """One row for each answer, with `image`, `eyes` and `gaze`; a face labelled in two passes has two."""
     answers = pd.read_csv(LABELS)
     return answers.assign(eyes=answers["code"].map(EYES_OF_CODE), gaze=answers["code"].map(GAZE_OF_CODE))
+
+
+def direction_logits(offsets: Tensor, center_distance: float) -> Tensor:
+    """A logit for each of GAZES: a smooth copy of the decision rule, through which gaze labels shape the offsets."""
+    turn = torch.arange(8, device=offsets.device) * torch.pi / 4
+    pull = torch.tensor([1, DIAGONAL_PULL], device=offsets.device).repeat(4)
+    return F.pad((offsets @ (torch.stack([turn.cos(), turn.sin()]) * pull) - center_distance) / SOFTNESS, (1, 0))
 
 
 def main() -> None:

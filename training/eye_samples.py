@@ -1,6 +1,5 @@
 """What the eye net learns from: real faces with the teachers' labels, and rendered ones with exact truth."""
 
-import math
 from dataclasses import dataclass, field, replace
 
 import cv2
@@ -8,15 +7,16 @@ import numpy as np
 
 from fairgaze.core.schema import GAZES
 from fairgaze.probes.render import random_looks, render
+from training.covers import Painter, cover_eye, draw_condition
 from training.eye_labels import load_eye_labels
-from training.pack import ACROSS, BOX_CENTER, LEFT_EYE, MIDDLE, RIGHT_EYE, SURE, Photo
+from training.pack import ACROSS, BOX_CENTER, FACE_FIELDS, LEFT_EYE, MIDDLE, RIGHT_EYE, SURE, Photo
+from training.pictures import through_jpeg
 from training.teacher_points import INNER, OUTER, PUPIL, TeacherPoints
 
 FREQUENCY = {"fairface": 1.0, "congress": 3.0}  # the portraits are few, but sharp and often with glasses
 # As a head turns, its eyes close in. In face sizes, where the far one goes behind the nose, and where the near one is
 # too far in profile for any teacher to place its pupil.
 LEAST_APART = np.array([0.65, 0.42])
-EYEBALL_RADIUS = 0.39  # in eye widths
 
 
 @dataclass
@@ -38,6 +38,8 @@ class EyeSample:
     right_weight: float = 0.0
     up_weight: float = 0.0
     facing: np.ndarray = field(default_factory=lambda: np.ones(2))  # for each eye, 0 if it is turned away
+    covered: np.ndarray = field(default_factory=lambda: np.zeros(2))  # for each eye, 1 if a cover is drawn on it
+    is_rendered: float = 0.0
     gaze_votes: np.ndarray = field(default_factory=lambda: np.zeros(len(GAZES)))
 
 
@@ -49,7 +51,7 @@ def real_samples(photos: list[Photo], teacher: TeacherPoints) -> list[EyeSample]
         *labels.itertuples(),
         *labels[labels["pass"] == "enlarged"].itertuples(),
     ]:  # the closer look counts twice
-        answers.setdefault(answer.image, []).append(answer)
+        answers.setdefault(str(answer.image), []).append(answer)
     centers, aspects, offsets = teacher.centers, teacher.eye_aspect, teacher.offset
     samples = []
     for photo in photos:
@@ -106,11 +108,10 @@ def rendered_sample(source: EyeSample, photo: Photo, seed: int) -> EyeSample:
     across = source.across * (widths[0] / widths[1] if looks.eye_distance else 1)
     top = max(0, int(points.imag.min() - 0.55 * abs(across)))
     band = cv2.cvtColor(face.picture[top : int(points.imag.max() + 0.9 * abs(across))], cv2.COLOR_RGB2GRAY)
-    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(65, 100))]
-    yaw, pitch, visible = math.radians(looks.yaw), math.radians(looks.pitch), float(face.eyes == "open")
+    visible = float(face.eyes == "open")
     return EyeSample(
         name=source.name,
-        grey=cv2.imdecode(cv2.imencode(".jpg", band, quality)[1], cv2.IMREAD_GRAYSCALE),
+        grey=through_jpeg(band, int(rng.integers(65, 100))),
         across=across,
         points=points - 1j * top,
         lid_weight=0.3,
@@ -118,7 +119,22 @@ def rendered_sample(source: EyeSample, photo: Photo, seed: int) -> EyeSample:
         closed=float(face.eyes == "closed"),
         hidden=float(face.eyes == "hidden"),
         state_weight=0.5 * (face.eyes == "hidden" or not 0.05 < face.gap < 0.13),
-        offset=EYEBALL_RADIUS * complex(math.sin(yaw) * math.cos(pitch), math.sin(pitch)),
+        offset=looks.offset,
         right_weight=visible,
         up_weight=visible,
+        is_rendered=1.0,
     )
+
+
+def altered_sample(source: EyeSample, texture: np.ndarray, seed: int) -> EyeSample:
+    """The face with one eye covered, or with a condition that leaves both to be read."""
+    rng, face = np.random.default_rng(seed), np.zeros(FACE_FIELDS, np.complex64)
+    eyes = source.points[:, [OUTER, INNER]].mean(1)
+    face[[LEFT_EYE, RIGHT_EYE]], face[[MIDDLE, BOX_CENTER]], face[ACROSS] = eyes, eyes.mean(), source.across
+    upper = source.grey[: int(eyes.imag.max() + 0.7 * abs(source.across))]
+    if rng.random() < 0.6:
+        condition = rng.choice(["mask", "veil", "backlight"])
+        return replace(source, grey=draw_condition(condition, upper, face, texture, rng))
+    painter, side = Painter(upper, face, texture, rng), rng.integers(2)
+    cover_eye(painter, painter.eyes[side])
+    return replace(source, grey=painter.grey(), covered=np.eye(2)[side])

@@ -11,6 +11,7 @@ import mediapipe as mp
 import numpy as np
 
 from training.arguments import arguments
+from training.pictures import padded, read
 
 # Viewer's left eye, then right. Outer corner, two on the upper lid, inner corner, two on the lower lid, iris centre,
 # and four points on the iris edge.
@@ -47,7 +48,7 @@ def face_landmarker(models: Path) -> Teacher:
 
 def both_views(teacher: Teacher, path: Path) -> np.ndarray:
     """Points as (view, eye, point, xyz) in the picture's pixels; NaN where the teacher saw no face."""
-    rgb = cv2.copyMakeBorder(cv2.imread(str(path), cv2.IMREAD_COLOR_RGB), *[MARGIN] * 4, cv2.BORDER_CONSTANT)
+    rgb = padded(read(path, cv2.IMREAD_COLOR_RGB), MARGIN)
     height, width = rgb.shape[:2]
     views = np.full((2, *EYE_POINTS.shape, 3), np.nan, np.float32)
     for mirrored in (0, 1):

@@ -12,6 +12,7 @@ import numpy as np
 from fairgaze.io.output import atomic
 from fairgaze.methods.papers.retinaface import RetinaFace
 from training.arguments import arguments
+from training.pictures import padded, read
 
 SETS = ("fairface", "open-images", "congress", "clothing")
 SUSPECTED = 0.3
@@ -26,7 +27,7 @@ class Teachers:
 
     def by_yunet(self, bgr: np.ndarray, scale: float, margin: int = 0) -> np.ndarray:
         small = cv2.resize(bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        small = cv2.copyMakeBorder(small, *[margin] * 4, cv2.BORDER_CONSTANT)
+        small = padded(small, margin)
         self.yunet.setInputSize(small.shape[1::-1])
         found = self.yunet.detect(small)[1]
         found = np.zeros((0, 15), np.float32) if found is None else found
@@ -70,7 +71,7 @@ def main() -> None:
         if not target.exists():
             label = teachers.crop if name == "fairface" else teachers.scene
             paths = sorted((args.data / name / "images").glob("*.jpg"))
-            labels = {path.relative_to(args.data).as_posix(): label(cv2.imread(str(path))) for path in paths}
+            labels = {path.relative_to(args.data).as_posix(): label(read(path)) for path in paths}
             with atomic(target) as scratch:
                 scratch.write_bytes(pickle.dumps(labels))
             print(name, int(sum(rows[:, 10].sum() for rows in labels.values())), "faces", flush=True)

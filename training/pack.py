@@ -7,14 +7,19 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 
 from fairgaze.io.output import atomic
 from fairgaze.methods.default.crops import LEAST_SIZE_PER_BOX
 from training.arguments import arguments
+from training.pictures import decode, read
 from training.teacher_points import load_teacher_points
 
 # A face is a row of complex numbers.
-MIDDLE, ACROSS, LEFT_EYE, RIGHT_EYE, BOX_CENTER, BOX_SIZE, SURE = range(7)
+FACE_FIELDS = 9
+MIDDLE, ACROSS, LEFT_EYE, RIGHT_EYE, BOX_CENTER, BOX_SIZE, SURE, RACE, CONDITION = range(FACE_FIELDS)
+# FairFace's own labels. They only weight the losses; no network is taught them.
+RACES = ("unknown", "Black", "East Asian", "Indian", "Latino_Hispanic", "Middle Eastern", "Southeast Asian", "White")
 POINTS = [MIDDLE, LEFT_EYE, RIGHT_EYE, BOX_CENTER]
 LONGEST_SIDE = {"open-images": 576, "clothing": 288, "congress": 275}
 SHARD_BYTES = 58_000_000
@@ -31,7 +36,7 @@ class Photo:
         return self.name.split("/")[0]
 
     def decode(self, flags: int = cv2.IMREAD_GRAYSCALE) -> np.ndarray:
-        return cv2.imdecode(np.frombuffer(self.encoded, np.uint8), flags)
+        return decode(self.encoded, flags)
 
 
 def is_validation(name: str) -> bool:
@@ -44,7 +49,7 @@ def load_photos(work: Path) -> list[Photo]:
     ]
 
 
-def as_faces(rows: np.ndarray, finer_eyes: np.ndarray | None) -> np.ndarray:
+def as_faces(rows: np.ndarray, finer_eyes: np.ndarray | None, race: str) -> np.ndarray:
     corner, size, left, right, mouth = (rows[:, i] + 1j * rows[:, i + 1] for i in range(0, 10, 2))
     least = LEAST_SIZE_PER_BOX * np.sqrt(size.real * size.imag)
     if finer_eyes is not None:
@@ -54,11 +59,14 @@ def as_faces(rows: np.ndarray, finer_eyes: np.ndarray | None) -> np.ndarray:
     # In profile the eyes nearly coincide, and the mouth shows better which way is up.
     direction = right - left - 1j * (mouth - middle) * np.clip(1 - distance / least, 0, 1)
     across = np.maximum(distance, least) * np.exp(1j * np.angle(direction))
-    return np.column_stack([middle, across, left, right, corner + size / 2, size, rows[:, 10]]).astype(np.complex64)
+    faces = np.zeros((len(rows), FACE_FIELDS), np.complex64)
+    faces[:, :RACE] = np.column_stack([middle, across, left, right, corner + size / 2, size, rows[:, 10]])
+    faces[:, RACE] = RACES.index(race)
+    return faces
 
 
 def shrunk(path: Path, faces: np.ndarray, longest: int) -> tuple[bytes, np.ndarray]:
-    grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+    grey = read(path, cv2.IMREAD_GRAYSCALE)
     scale = min(1, longest / max(grey.shape))
     faces[:, POINTS] = (faces[:, POINTS] + 0.5 + 0.5j) * scale - (0.5 + 0.5j)
     faces[:, [ACROSS, BOX_SIZE]] *= scale
@@ -75,10 +83,12 @@ def main() -> None:
     teacher = load_teacher_points(args.work)
     agreed = teacher.disagreement < 0.04
     finer_eyes = dict(zip(teacher.names[agreed], teacher.centers[agreed], strict=True))
+    people = pd.read_csv(args.data / "fairface/images/fairface_label_train.csv")
+    races = dict(zip(people["file"].str.replace("train/", "fairface/images/"), people["race"], strict=True))
     rows = []
     for labels in sorted((args.work / "face_labels").glob("*.pickle")):
         for name, found in pickle.loads(labels.read_bytes()).items():
-            faces, path = as_faces(found, finer_eyes.get(name)), args.data / name
+            faces, path = as_faces(found, finer_eyes.get(name), races.get(name, "unknown")), args.data / name
             longest = LONGEST_SIDE.get(labels.stem)
             rows.append((name, *(shrunk(path, faces, longest) if longest else (path.read_bytes(), faces))))
     shard_of = np.cumsum([len(row[1]) + 250 for row in rows]) // SHARD_BYTES

@@ -7,21 +7,24 @@ import onnx
 import torch
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
-from fairgaze.methods.default.crops import EYE_WINDOW, FACE_WINDOW, Window, cut, pyramid
+from fairgaze.methods.default.crops import EYE_WINDOW, FACE_WINDOW, HEAD_WINDOW, Window, cut, pyramid
 from training.pack import ACROSS, LEFT_EYE, MIDDLE, RIGHT_EYE, Photo
 from training.sampling import degraded, on_device
 
+Inputs = dict[str, np.ndarray]
+
 
 class Batches(CalibrationDataReader):
-    def __init__(self, crops: np.ndarray) -> None:
-        self.batches = iter(np.array_split(crops, len(crops) // 16))
+    def __init__(self, inputs: Inputs) -> None:
+        starts = range(0, len(inputs["crops"]), 16)
+        self.batches = ({name: rows[start : start + 16] for name, rows in inputs.items()} for start in starts)
 
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(({"input": batch} for batch in self.batches), None)
+    def get_next(self) -> Inputs | None:
+        return next(self.batches, None)
 
 
-def calibration_crops(photos: list[Photo]) -> dict[str, np.ndarray]:
-    """Inputs for the check and the eye net, from training photos."""
+def calibration_inputs(photos: list[Photo]) -> dict[str, Inputs]:
+    """Inputs for the check, the head net and the eye net, from training photos."""
 
     def crops(window: Window, points: tuple[int, ...]) -> np.ndarray:
         out = np.empty((len(photos), len(points), window.height, window.width), np.uint8)
@@ -32,10 +35,14 @@ def calibration_crops(photos: list[Photo]) -> dict[str, np.ndarray]:
         return degraded(on_device(out).float(), max_blur=1.0, strength=0.5).byte().cpu().numpy()
 
     torch.manual_seed(0)
-    return {"check": crops(FACE_WINDOW, (MIDDLE,)), "eyes": crops(EYE_WINDOW, (LEFT_EYE, RIGHT_EYE))}
+    return {
+        "check": {"crops": crops(FACE_WINDOW, (MIDDLE,))},
+        "head": {"crops": crops(HEAD_WINDOW, (MIDDLE,))},
+        "eyes": {"crops": crops(EYE_WINDOW, (LEFT_EYE, RIGHT_EYE)), "head_angles": np.zeros((len(photos), 2), "f")},
+    }
 
 
-def quantise(path: Path, crops: np.ndarray) -> None:
+def quantise(path: Path, inputs: Inputs) -> None:
     """The first convolution is faster in floats, and what has no ReLU after it is a result, which needs them."""
     nodes = list(onnx.load(path).graph.node)
     convolutions = [index for index, node in enumerate(nodes) if node.op_type == "Conv"]
@@ -44,7 +51,7 @@ def quantise(path: Path, crops: np.ndarray) -> None:
     quantize_static(
         path,
         path,
-        Batches(crops),
+        Batches(inputs),
         per_channel=True,
         reduce_range=True,  # with all 8 bits, sums overflow on processors that lack VNNI
         activation_type=QuantType.QUInt8,

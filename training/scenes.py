@@ -6,15 +6,20 @@ import cv2
 import numpy as np
 
 from fairgaze.methods.default.crops import halve
-from training.pack import ACROSS, BOX_SIZE, MIDDLE, POINTS, SURE, Photo
+from training.covers import CONDITIONS, draw_condition
+from training.pack import ACROSS, BOX_SIZE, CONDITION, FACE_FIELDS, MIDDLE, POINTS, SURE, Photo
+from training.pictures import through_jpeg
 
 MAX_FACES = 32
+ALTERED_SHARE = 0.45
+LARGEST_ALTERED = 52  # pixels between the eyes; no network that learns from these sees a face larger
 
 
 @dataclass(frozen=True)
 class Scene:
     grey: np.ndarray
     faces: np.ndarray
+    name: str = ""  # of the photo, unless the scene is composed
 
     @property
     def sure(self) -> np.ndarray:
@@ -54,8 +59,12 @@ class Composer:
         by_source: dict[str, list[Scene]] = {}
         for photo in photos:
             if len(photo.faces) <= MAX_FACES:
-                by_source.setdefault(photo.source, []).append(Scene(photo.decode(), photo.faces))
-        self.portraits = [scene for scene in by_source["fairface"] + by_source["congress"] if len(scene.sure) == 1]
+                by_source.setdefault(photo.source, []).append(Scene(photo.decode(), photo.faces, photo.name))
+        self.portraits = [
+            Scene(scene.grey, scene.faces[np.argsort(-scene.faces[:, SURE].real)], scene.name)
+            for scene in by_source["fairface"] + by_source["congress"]
+            if len(scene.sure) == 1
+        ]
         self.real = by_source["open-images"] + by_source["clothing"]
         self.backdrops = by_source["open-images"]
         self.empty = [scene for scene in self.real if not len(scene.faces)]
@@ -67,8 +76,26 @@ class Composer:
             if abs(face[ACROSS]) > 14 and len(scene.faces) == 1
         ]
 
+    def altered(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        """The scene with a mask, a veil or another hard condition drawn on its first face."""
+        grey, faces = scene.grey, scene.faces.copy()
+        while abs(faces[0, ACROSS]) > LARGEST_ALTERED:
+            grey = halve(grey)
+            faces[:, POINTS] = (faces[:, POINTS] + 0.5 + 0.5j) / 2 - (0.5 + 0.5j)
+            faces[:, [ACROSS, BOX_SIZE]] /= 2
+        condition = rng.choice(len(CONDITIONS), p=list(CONDITIONS.values()))
+        faces[0, CONDITION] = condition
+        texture = self.empty[rng.integers(len(self.empty))].grey
+        return Scene(draw_condition(list(CONDITIONS)[condition], grey, faces[0], texture, rng), faces, scene.name)
+
+    def altered_portrait(self, seed: int) -> Scene:
+        return self.altered(self.portraits[seed % len(self.portraits)], np.random.default_rng(seed))
+
     def compose(self, seed: int) -> Scene:
         rng = np.random.default_rng(seed)
+
+        def sometimes_altered(scene: Scene) -> Scene:
+            return self.altered(scene, rng) if rng.random() < ALTERED_SHARE else scene
 
         def pick(scenes: list[Scene]) -> Scene:
             return scenes[rng.integers(len(scenes))]
@@ -84,7 +111,8 @@ class Composer:
         canvas, faces = backdrop.grey.copy(), list(backdrop.faces)
         for index, face in enumerate(faces):
             if face[SURE].real and abs(face[ACROSS]) < 70 and rng.random() < 0.6:
-                faces[index] = paste(canvas, pick(self.heads), face[MIDDLE], face[ACROSS], head_reach(), shade())
+                head = sometimes_altered(pick(self.heads))
+                faces[index] = paste(canvas, head, face[MIDDLE], face[ACROSS], head_reach(), shade())
         for _ in range(min(16, MAX_FACES - len(faces))):
             size = np.exp(rng.uniform(np.log(12), np.log(34)))
             across = size * np.exp(1j * rng.normal(0, 0.12))
@@ -96,15 +124,15 @@ class Composer:
             if kind < 0.25:
                 other = pick(self.empty).grey
                 spot = complex(*rng.uniform(0.25, 0.75, 2) * other.shape[::-1])
-                decoy = np.array([[spot, size * rng.uniform(0.7, 2), 0, 0, 0, 0, 0]], "F")
-                paste(canvas, Scene(other, decoy), middle, across, head_reach(), shade())
+                decoy = np.zeros((1, FACE_FIELDS), "F")
+                decoy[0, POINTS], decoy[0, ACROSS] = spot, size * rng.uniform(0.7, 2)
+                paste(canvas, sometimes_altered(Scene(other, decoy)), middle, across, head_reach(), shade())
                 continue
             if kind > 0.55 and room > 2.2:
                 body = paste(canvas, pick(self.bodies), middle, across, (2.4, 2.4, 3.4, 0.2))
                 if kind > 0.9:
                     faces.append(body)
                     continue
-            faces.append(paste(canvas, pick(self.heads), middle, across, head_reach(), shade()))
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 100))]
-        canvas = cv2.imdecode(cv2.imencode(".jpg", canvas, quality)[1], cv2.IMREAD_GRAYSCALE)
-        return Scene(canvas, np.array(faces, "F").reshape(-1, 7))
+            faces.append(paste(canvas, sometimes_altered(pick(self.heads)), middle, across, head_reach(), shade()))
+        canvas = through_jpeg(canvas, int(rng.integers(45, 100)))
+        return Scene(canvas, np.array(faces, "F").reshape(-1, FACE_FIELDS))

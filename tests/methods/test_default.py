@@ -8,10 +8,14 @@ from hypothesis import strategies as st
 import fairgaze
 from fairgaze.core.faces import Faces
 from fairgaze.core.geometry import as_complex
+from fairgaze.decide.rule import decide
 from fairgaze.io.pictures import read_picture
 from fairgaze.methods.default.crops import EYE_WINDOW, cut, pyramid
 from fairgaze.methods.default.method import WEIGHTS, Default
 from fairgaze.methods.default.scan import lay_out
+from fairgaze.probes.portraits import built_in_sources
+from fairgaze.probes.render import Looks, render
+from fairgaze.probes.render.covers import COVERS
 
 
 @pytest.fixture(scope="module")
@@ -28,10 +32,15 @@ def pupils(faces):
     return as_complex(faces.pupils)
 
 
+def probe_picture(**looks):
+    source = built_in_sources()[0]
+    return render(read_picture(source.path), source.outlines, Looks(**looks), np.random.default_rng(0)).picture
+
+
 def test_the_weights_are_small_and_name_no_folder():
     files = [path.read_bytes() for path in WEIGHTS.glob("*.onnx")]
-    assert len(files) == 3
-    assert sum(map(len, files)) < 3_000_000
+    assert len(files) == 5
+    assert sum(map(len, files)) < 4_000_000
     assert not any(b"site-packages" in file for file in files)
 
 
@@ -58,7 +67,7 @@ def test_the_levels_of_the_mosaic_fit_and_do_not_overlap(height, width):
     assert covered.sum() == sum(rows * columns for rows, columns in shapes)
 
 
-@pytest.mark.parametrize(("scale", "degrees"), [(0.3, 0), (0.55, 0), (1, 30), (1, -30), (4, 0)])
+@pytest.mark.parametrize(("scale", "degrees"), [(0.3, 0), (0.55, 0), (1, 30), (1, -30), (1, 60), (1, 135), (4, 0)])
 def test_pupils_move_with_the_picture(method, portrait, scale, degrees):
     (expected,) = pupils(method.measure(portrait))
     resized = cv2.resize(portrait, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -81,6 +90,67 @@ def test_a_mirrored_picture_gives_exactly_the_mirrored_face(method, portrait):
     assert mirrored.column("left_pupil_confidence") == pytest.approx(plain.column("right_pupil_confidence"))
 
 
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_photo_on_its_side_gives_the_turned_face_and_angles(method, quarters):
+    picture = probe_picture(yaw=25)
+    upright, turned = method.measure(picture), method.measure(np.rot90(picture, quarters).copy())
+    middle, turn = (len(picture) - 1) * (0.5 + 0.5j), 1j**quarters
+    assert as_complex(turned.pupils) == pytest.approx(middle + (as_complex(upright.pupils) - middle) / turn, abs=2)
+    assert np.exp(1j * np.radians(turned.head_roll - upright.head_roll)) == pytest.approx([turn], abs=0.05)
+    assert as_complex(turned.gaze_yaw_pitch) == pytest.approx(as_complex(upright.gaze_yaw_pitch) * turn, abs=4)
+    assert turned.offset == pytest.approx(upright.offset, abs=0.03)
+    assert (turned.box_xywh[0, 2] > turned.box_xywh[0, 3]) == (quarters != 2)
+    assert method.follow(np.rot90(picture, quarters).copy(), turned).pupils == pytest.approx(turned.pupils, abs=2)
+
+
+def test_a_face_on_its_side_is_found_beside_an_upright_one(method):
+    faces = method.measure(np.hstack([probe_picture(), np.rot90(probe_picture())]))
+    assert sorted(faces.head_roll) == pytest.approx([0, 90], abs=5)
+
+
+@pytest.mark.parametrize(("yaw", "pitch"), [(0, 0), (20, 0), (-20, 16), (0, 16), (0, -16), (20, -16)])
+def test_drawn_gazes_are_measured_in_degrees_and_named_alike(method, yaw, pitch):
+    face = decide(method.measure(probe_picture(yaw=yaw, pitch=pitch)), method.defaults)
+    assert face.gaze_yaw_pitch[0] == pytest.approx([yaw, pitch], abs=6)
+    assert face.column("gaze")[0] == Looks(yaw=yaw, pitch=pitch).gaze
+    assert face.column("eye_contact")[0] == ("no" if yaw or pitch else "yes")
+
+
+@pytest.mark.parametrize("state", ["closed", "hidden"])
+def test_one_shut_or_covered_eye_gets_no_pupil_and_the_other_keeps_its_own(method, state):
+    picture = probe_picture(wink="right" if state == "closed" else None)
+    if state == "hidden":
+        cv2.circle(picture, built_in_sources()[0].outlines[1].mean(axis=0).astype(int), 34, (20, 20, 20), cv2.FILLED)
+    face = decide(method.measure(picture), method.defaults)
+    assert [face.column(name)[0] for name in ("left_eye_state", "right_eye_state", "eyes")] == ["open", state, "open"]
+    assert np.isfinite(face.pupils[0, :, 0]).tolist() == [True, False]
+
+
+def test_eyes_too_small_to_judge_get_no_state(method):
+    face = decide(method.measure(probe_picture(eye_distance=14.5)), method.defaults)
+    assert [face.column(name)[0] for name in ("status", "eyes", "gaze", "eye_contact")] == [
+        "no_pupil",
+        None,
+        None,
+        None,
+    ]
+
+
+@pytest.mark.parametrize("condition", [*COVERS, "eyes alone"])
+def test_faces_keep_their_pupils_when_only_the_eyes_show_well(method, condition):
+    hits = []
+    for source in built_in_sources()[::3]:
+        looks = Looks(cover=condition if condition in COVERS else None)
+        drawn = render(read_picture(source.path), source.outlines, looks, np.random.default_rng(0))
+        picture, corner = drawn.picture, np.zeros(2, int)
+        if condition == "eyes alone":
+            corner = drawn.pupils.mean(axis=0).astype(int) - (100, 42)
+            picture = picture[corner[1] :, corner[0] :][:90, :200].copy()
+        faces = decide(method.measure(picture), method.defaults)
+        hits.append(len(faces) == 1 and np.abs(faces.pupils[0] + corner - drawn.pupils).max() < 5)
+    assert np.mean(hits) > 0.9
+
+
 def test_seventy_faces_are_each_found_once(method, portrait):
     head = cv2.resize(portrait[110:580, 130:540], None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
     faces = method.measure(np.tile(head, (7, 10, 1)))
@@ -99,7 +169,7 @@ def test_following_tracks_a_small_or_a_large_move(method, portrait, shift):
 
 
 def test_following_lets_go_of_a_face_that_left(method, portrait):
-    assert len(method.follow(portrait[::-1].copy(), method.measure(portrait))) == 0
+    assert len(method.follow(np.roll(portrait, 300, axis=0), method.measure(portrait))) == 0
 
 
 def test_real_pupils_are_found_and_look_ahead(shared):
@@ -110,3 +180,4 @@ def test_real_pupils_are_found_and_look_ahead(shared):
     errors = np.abs(pupils(Faces.from_columns(faces)) - truth).max(1) / np.abs(truth[:, 1] - truth[:, 0])
     assert np.mean(errors < 0.05) > 0.98
     assert np.mean(faces["gaze"] == "center") > 0.95
+    assert np.mean(faces["eye_contact"] == "yes") > 0.85

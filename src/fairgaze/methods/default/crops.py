@@ -15,8 +15,9 @@ SCAN_FILL = 110  # the grey between the levels of its mosaic
 # Its input for each grey level. In logarithms dim light and dark skin only shift the values.
 SCAN_LEVELS = np.log((np.arange(256, dtype=np.float32) + 8) / (SCAN_FILL + 8))
 LEAST_SIZE_PER_BOX = 0.37  # of the root of its area; a little under the eye distance of a face seen from the front
-SMALLEST_SIDE = 12  # of a level
+SHORTEST_SIDE, LEAST_LENGTH = 3, 12  # of a level; a close-up of both eyes is far wider than high
 FINEST_STEP = 0.8  # a crop comes from the smallest level that has this many pixels for each of its own
+WARP_FLAGS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Window:
 
 
 FACE_WINDOW = Window(40, 40, 12.0, 19.5 + 15.5j)
+HEAD_WINDOW = Window(48, 48, 22.0, 23.5 + 14.5j)
 EYE_WINDOW = Window(48, 32, 64.0, 23.5 + 16.5j)
 
 
@@ -41,19 +43,30 @@ def halve(grey: np.ndarray) -> np.ndarray:
 
 def pyramid(grey: np.ndarray) -> list[np.ndarray]:
     levels = [grey]
-    while min(levels[-1].shape) >= 2 * SMALLEST_SIDE:
+    while min(levels[-1].shape[:2]) >= 2 * SHORTEST_SIDE and max(levels[-1].shape) >= 2 * LEAST_LENGTH:
         levels.append(halve(levels[-1]))
     return levels
 
 
+def to_source(window: Window, level: int, at: complex, across: complex, flip: bool) -> np.ndarray:
+    """The 2×3 matrix from the window's pixels to those of a level."""
+    scale = 0.5**level
+    step = across / window.face_size * scale
+    right, down = -step if flip else step, 1j * step
+    corner = (at + 0.5 + 0.5j) * scale - (0.5 + 0.5j) - right * window.anchor.real - down * window.anchor.imag
+    return np.array(((right.real, down.real, corner.real), (right.imag, down.imag, corner.imag)))
+
+
 def cut(levels: list[np.ndarray], window: Window, at: complex, across: complex, out: np.ndarray, flip: bool) -> None:
     """Fill `out` with the window around `at`, mirrored if `flip`."""
-    step = across / window.face_size
-    level = min(len(levels) - 1, max(0, int(abs(step) / FINEST_STEP).bit_length() - 1))
-    scale = 0.5**level
-    down = 1j * step * scale
-    right = -step * scale if flip else step * scale
-    corner = (at + 0.5 + 0.5j) * scale - (0.5 + 0.5j) - right * window.anchor.real - down * window.anchor.imag
-    to_source = np.array(((right.real, down.real, corner.real), (right.imag, down.imag, corner.imag)))
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    cv2.warpAffine(levels[level], to_source, (window.width, window.height), out, flags, cv2.BORDER_REPLICATE)
+    level = min(len(levels) - 1, max(0, int(abs(across) / window.face_size / FINEST_STEP).bit_length() - 1))
+    matrix = to_source(window, level, at, across, flip)
+    cv2.warpAffine(levels[level], matrix, (window.width, window.height), out, WARP_FLAGS, cv2.BORDER_REPLICATE)
+
+
+def cut_each(levels: list[np.ndarray], window: Window, middles: np.ndarray, acrosses: np.ndarray) -> np.ndarray:
+    """A crop for each face, as (face, 1, height, width)."""
+    crops = np.empty((len(middles), 1, window.height, window.width), np.uint8)
+    for crop, middle, across in zip(crops, middles.tolist(), acrosses.tolist(), strict=True):
+        cut(levels, window, middle, across, crop[0], flip=False)
+    return crops

@@ -1,8 +1,9 @@
-"""The finder's first half: one pass over all halvings of the picture proposes whatever may be a face."""
+"""The finder's first step: one pass over all halvings of the picture proposes whatever may be a face."""
 
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from fairgaze.methods.default.crops import SCAN_FILL, SCAN_LEVELS, SCAN_SIZE, SCAN_STRIDE
 from fairgaze.methods.network import load_network
 
-MIN_LOGIT = -1.5  # low, because the check throws out what is no face
+MIN_LOGIT, MIN_TURNED_LOGIT = -1.2, -0.5  # low, because the check throws out what is no face
 MAX_PIXELS = 6_500_000  # a larger halving is not scanned, which bounds time and memory
 
 
@@ -41,24 +42,34 @@ def lay_out(shapes: tuple[tuple[int, ...], ...], first_scale: int) -> Mosaic:
         scales[block] = scale
         y, x = top * SCAN_STRIDE, left * SCAN_STRIDE
         places.append(np.s_[y : y + height, x : x + width])
-    return Mosaic((cells[0] * SCAN_STRIDE, cells[1] * SCAN_STRIDE), places, centers.ravel(), scales.ravel())
+    return Mosaic((cells[0] * SCAN_STRIDE, cells[1] * SCAN_STRIDE), places, centers, scales)
+
+
+class Proposals(NamedTuple):
+    middles: np.ndarray
+    acrosses: np.ndarray
+    logits: np.ndarray
+    turned_logit: float  # that some face lies on its side or upside down against these
 
 
 class Scan:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path)
 
-    def propose(self, levels: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The middle, the size and the logit of each possible face."""
+    def propose(self, levels: list[np.ndarray], quarters: int = 0) -> Proposals:
+        """The possible faces that are about upright once the picture is turned anticlockwise by so many quarters."""
         first = next((level for level in range(1, len(levels)) if levels[level].size <= MAX_PIXELS), 0)
         mosaic = lay_out(tuple([level.shape for level in levels[first:]]), 1 << first)
         canvas = np.full(mosaic.shape, SCAN_FILL, np.uint8)
         for level, place in zip(levels[first:], mosaic.places, strict=True):
             canvas[place] = level
-        peaks, maps = self._network.run(None, {"input": cv2.LUT(canvas, SCAN_LEVELS)[None, None]})
-        cells = np.flatnonzero(peaks > MIN_LOGIT)
-        cells = cells[mosaic.cell_scales[cells] > 0]
-        logits, right, down, log_size = maps.reshape(4, -1)[:, cells]
-        scales = mosaic.cell_scales[cells]
-        middles = mosaic.cell_centers[cells] + (right + 1j * down) * (SCAN_STRIDE * scales)
-        return middles, np.exp(log_size) * (SCAN_SIZE * scales), logits
+        centers, scales = mosaic.cell_centers, mosaic.cell_scales
+        if quarters:
+            canvas, centers, scales = (np.rot90(each, quarters) for each in (canvas, centers, scales))
+        peaks, right, down, log_size, turned_logit = self._network.run(
+            ["peak_logit", "right", "down", "log_size", "turned_logit"], {"log_grey": cv2.LUT(canvas, SCAN_LEVELS)}
+        )
+        cells = np.flatnonzero((peaks > (MIN_TURNED_LOGIT if quarters else MIN_LOGIT)) & (scales > 0))
+        steps = scales.take(cells) * 1j**quarters
+        middles = centers.take(cells) + (right.take(cells) + 1j * down.take(cells)) * (SCAN_STRIDE * steps)
+        return Proposals(middles, np.exp(log_size.take(cells)) * (SCAN_SIZE * steps), peaks.take(cells), turned_logit)

@@ -1,0 +1,118 @@
+"""Every training step runs on a few pictures. London stands in for all the sets; nothing made here is kept."""
+
+import importlib
+import shutil
+import sys
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairgaze.core.schema import GAZES
+from fairgaze.io.pictures import read_picture
+from fairgaze.methods.default.method import Default
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("mediapipe")
+
+
+class LevelHeads:
+    """Stands in for Intel's models, which need OpenVINO."""
+
+    def __init__(self, folder):
+        self.rng = np.random.default_rng(0)
+
+    def angles(self, levels, face, flip):
+        return tuple(self.rng.normal(0, 2, (2, 2)) @ [1, 1j])
+
+
+def run(step, *arguments):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", [step, *map(str, arguments)])
+        patch.setattr("training.label_angles.Intel", LevelHeads)
+        importlib.import_module(f"training.{step}").main()
+
+
+@pytest.fixture(scope="module")
+def work(shared, tmp_path_factory):
+    data, work = tmp_path_factory.mktemp("data"), tmp_path_factory.mktemp("work")
+    portraits = iter(sorted((shared / "data/london/images").glob("*.jpg")))
+    for name, count in {"fairface": 16, "congress": 6, "open-images": 2, "clothing": 4}.items():
+        (data / name / "images").mkdir(parents=True)
+        for number in range(1, count + 1):
+            picture = cv2.imread(str(next(portraits)))
+            part = {"fairface": picture[215:515, 188:488], "clothing": picture[:150]}.get(
+                name, picture[100:600, 90:590]
+            )
+            cv2.imwrite(str(data / name / f"images/{number}.jpg"), cv2.resize(part, (224, 224)))
+    people = pd.DataFrame({"file": [f"train/{number}.jpg" for number in range(1, 17)], "race": "White"})
+    people.to_csv(data / "fairface/images/fairface_label_train.csv")
+    models = ("--models", shared / "models")
+    run("label_faces", data, work, *models)
+    run("label_eyes", data, work, *models)
+    run("pack", data, work)
+    run("label_angles", data, work, *models)
+    run("compose", work, "--altered", 30, "--composed", 4)
+    run("mine", work, "--views", 128)
+    run("eye_views", work, "--rendered", 4, "--altered", 8)
+    return work
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("scan", ()),
+        ("check", ()),
+        ("bare", ("--bare",)),
+        ("head", ()),
+        ("judge", ()),
+        ("eyes", ("--rendered", 4, "--teacher-steps", 1, "--views", 2)),
+    ],
+)
+def test_a_step_of_training_moves_the_shipped_weights_a_little(work, tmp_path, name, options):
+    from safetensors.torch import load_file
+
+    from training.loop import SHIPPED
+
+    shutil.copytree(work, tmp_path, dirs_exist_ok=True)
+    run(
+        "train_check" if name == "bare" else f"train_{name}",
+        tmp_path,
+        "--steps",
+        2,
+        "--batch",
+        32,
+        "--rate",
+        0.001,
+        *options,
+    )
+    before, after = (load_file(folder / f"{name}.safetensors") for folder in (SHIPPED, tmp_path))
+    moves = torch.stack([(after[key] - before[key]).abs().max() for key in before if key.endswith("weight")])
+    assert 0 < moves.max() < 0.05
+
+
+def test_the_checkpoints_export_to_what_is_shipped(work, tmp_path, shared, capsys):
+    run("export", work, "--out", tmp_path)
+    picture = read_picture(shared / "data/london/images/001.jpg")
+    shipped, exported = Default().measure(picture), Default(tmp_path).measure(picture)
+    assert len(shipped) == 1
+    assert exported.pupils == pytest.approx(shipped.pupils, abs=1)
+    assert exported.gaze_yaw_pitch == pytest.approx(shipped.gaze_yaw_pitch, abs=2)
+    assert exported.head_yaw_pitch == pytest.approx(shipped.head_yaw_pitch, abs=2)
+
+    run("validate_finder", work, "--weights", tmp_path)
+    run("validate_eyes", work, "--weights", tmp_path)
+    printed = capsys.readouterr().out
+    assert "veil" in printed and "head against the teachers" in printed
+
+
+@pytest.mark.parametrize("eighth", range(8))
+def test_the_smooth_rule_names_the_directions_as_the_decision_rule_does(eighth):
+    from fairgaze.core.faces import Faces
+    from fairgaze.decide.rule import decide
+    from training.eye_labels import direction_logits
+
+    offsets = np.outer([0.02, 0.15], [np.cos(eighth * np.pi / 4), np.sin(eighth * np.pi / 4)])
+    smooth = direction_logits(torch.tensor(offsets).float(), Default.defaults.center_distance).argmax(1)
+    assert [GAZES[code] for code in smooth] == decide(Faces(offset=offsets), Default.defaults).column("gaze").tolist()

@@ -1,0 +1,85 @@
+"""Train the check, on real faces and on what the scan mistakes for faces."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from fairgaze.methods.default.crops import FACE_WINDOW
+from training import sampling as draw
+from training.arguments import training_arguments
+from training.finder_data import GROUPS, FinderData, is_frontal, missed_loss, rolls
+from training.loop import Losses, starting_point, train
+from training.mine import FalseFaces
+from training.networks import CheckNet
+from training.pack import ACROSS, BOX_CENTER, BOX_SIZE, LEFT_EYE, MIDDLE, RIGHT_EYE
+from training.sampling import WorstGroups, degraded, framed, mirrored
+
+FRAMED_SHARE = 0.12
+
+
+def geometry_in_view(face: Tensor, at: Tensor, across: Tensor, flip: Tensor) -> dict[str, Tensor]:
+    """What the fields of `CheckedFaces` should be, as complex numbers."""
+    left, right, center = (
+        mirrored((face[:, point] - at) / across, flip) for point in (LEFT_EYE, RIGHT_EYE, BOX_CENTER)
+    )
+    turn = face[:, ACROSS] / across
+    return {
+        "across": torch.where(flip, turn.conj(), turn),
+        "eyes": torch.stack([torch.where(flip, right, left), torch.where(flip, left, right)], 1),
+        "box_center": center,
+        "box_size": face[:, BOX_SIZE] / across.abs(),
+    }
+
+
+def check_losses(
+    model: CheckNet, data: FinderData, false: FalseFaces, worst: WorstGroups, batch: int, framed_share: float
+) -> Losses:
+    count, turned_count = batch * 7 // 16, batch // 16
+    scene, face = data.face_views(count + turned_count)
+    # The last few lie on their sides or upside down, and must not pass for upright faces.
+    roll = torch.cat([rolls(count), draw.uniform(turned_count, 1.45, 2 * torch.pi - 1.45)])
+    across = face[:, ACROSS] * torch.polar(draw.normal(len(face), 0.14).exp(), roll)
+    at = face[:, MIDDLE] + across * draw.shifts(len(face), 0.15) * draw.uniform(len(face), 0.3, 1.5)
+    drawn = false.draw(batch - len(face))
+    scene = torch.cat([scene, false.scene[drawn]])
+    at = torch.cat([at, false.middle[drawn] + false.across[drawn] * draw.shifts(len(drawn), 0.1)])
+    across = torch.cat([across, false.across[drawn] * draw.turns(len(drawn), 0.1, 9)])
+    flip = draw.chance(batch, 0.5)
+    crops = data.atlas.cut(scene, FACE_WINDOW, at, across, flip, draw.uniform(batch, -0.5, 0.15))
+
+    face = face[:count]
+    wanted = geometry_in_view(face, at[:count], across[:count], flip[:count])
+    middles = F.pad(wanted["eyes"].mean(1), (0, batch - count)) * FACE_WINDOW.face_size + FACE_WINDOW.anchor
+    sizes = F.pad(wanted["across"].abs(), (0, batch - count), value=1) * FACE_WINDOW.face_size
+    share = F.pad(1.5 * is_frontal(face) * (roll[:count].abs() < 0.3), (0, batch - count), value=0.6) * framed_share
+    seen = model(framed(degraded(crops, max_blur=0.85, strength=0.8), middles, sizes, share))
+
+    false.note(drawn, seen.logit[-len(drawn) :])
+    errors = {
+        name: F.l1_loss(getattr(seen, name)[:count], torch.view_as_real(each).flatten(1))
+        for name, each in wanted.items()
+    }
+    return {
+        "missed": 1.5 * missed_loss(seen.logit[:count], face, worst),
+        "invented": 1.5 * F.softplus(seen.logit[count:]).mean(),
+        "eyes": 2 * errors["across"] + 4 * errors["eyes"],
+        "box": 0.35 * (errors["box_center"] + errors["box_size"]),
+    }
+
+
+def main() -> None:
+    parser = training_arguments(__doc__, steps=5_500, batch=256, rate=0.01)
+    parser.add_argument("--bare", action="store_true", help="train the second check, which knows only uncovered faces")
+    args = parser.parse_args()
+
+    name, framed_share = ("bare", 0.0) if args.bare else ("check", FRAMED_SHARE)
+    data, false, worst = FinderData(args.work, only_bare=args.bare), FalseFaces.load(args.work), WorstGroups(GROUPS)
+    model, checkpoint = starting_point(CheckNet(), name, args), args.work / f"{name}.safetensors"
+    batch_losses = partial(check_losses, model, data, false, worst, args.batch, framed_share)
+    train(model, batch_losses, checkpoint, args.steps, args.rate)
+
+
+if __name__ == "__main__":
+    main()
