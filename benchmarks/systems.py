@@ -25,11 +25,13 @@ from fairgaze.scoring.matching import match_faces
 MAX_SHIFT = 1.0  # pixels
 
 
+@dataclass(frozen=True)
 class Fairgaze:
+    method: str = "default"
     name = "fairgaze"
 
     def faces(self, paths: Sequence[str], max_faces: int) -> pd.DataFrame:
-        table = fairgaze.detect(paths).to_pandas()
+        table = fairgaze.detect(paths, method=self.method).to_pandas()
         return table[table["face_x"].notna()]
 
     def milliseconds(self, paths: Sequence[str]) -> float:

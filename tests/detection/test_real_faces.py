@@ -45,7 +45,7 @@ def pupils(faces):
 def drawn(**looks):
     """Four of the built-in faces with their eyes redrawn."""
     sources = built_in_sources()[::3][:4]
-    return [render(*portrait(source), Looks(**looks), np.random.default_rng(0)).picture for source in sources]
+    return [render(*portrait(source)[:2], Looks(**looks), np.random.default_rng(0)).picture for source in sources]
 
 
 def test_every_form_of_a_picture_gives_the_clean_pupils(tmp_path, heads, method):

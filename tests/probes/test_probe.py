@@ -13,6 +13,7 @@ from fairgaze.core.errors import InputError
 from fairgaze.core.schema import GAZES, PUPILS
 from fairgaze.methods.default.method import Default
 from fairgaze.probes import probe as probing
+from fairgaze.probes import sets
 from fairgaze.probes.factors import FACTORS, choose_factors, variants
 from fairgaze.probes.portraits import BUILT_IN, built_in_sources, portrait
 from fairgaze.probes.render import Glasses, Looks, render
@@ -42,6 +43,8 @@ def test_each_picture_differs_from_the_plain_one_in_its_factor_alone():
         "iris": {"iris_color"},
         "makeup": {"eyeliner", "lower_liner", "mascara", "eyeshadow"},
         "glasses": {"glasses"},
+        "wink": {"wink"},
+        **{name: {"cover"} for name in ("mask", "veil", "backlight")},
         "exposure": {"exposure"},
         "resolution": {"eye_distance"},
     }
@@ -65,7 +68,7 @@ def test_a_default_set_is_labelled_and_audited_pair_by_pair(photos, tmp_path):
     made = fairgaze.probe(photos, output=tmp_path / "out")
     labels = pd.read_csv(made.path)
     assert sorted(labels["image"]) == sorted(f"images/{path.name}" for path in (tmp_path / "out/images").iterdir())
-    assert labels["subject"].value_counts().to_dict() == {str(photos / name): 27 for name in FACES}
+    assert labels["subject"].value_counts().to_dict() == {str(photos / name): 32 for name in FACES}
     assert set(labels["gaze"].dropna()) == set(GAZES)
     unseen = labels[labels["eyes"] != "open"]
     assert set(zip(unseen["level"], unseen["eyes"], strict=True)) == {("closed", "closed"), ("sunglasses", "hidden")}
@@ -82,6 +85,36 @@ def test_a_default_set_is_labelled_and_audited_pair_by_pair(photos, tmp_path):
     assert "home advantage" in (tmp_path / "audit/report.html").read_text(encoding="utf-8")
 
 
+def test_a_wink_labels_one_pupil_and_a_cover_changes_the_face_but_not_its_labels(photos, tmp_path):
+    made = fairgaze.probe(photos / FACES[2], output=tmp_path / "out", factors=["wink", "mask", "veil", "backlight"])
+    labels = made.labels.set_index("level")
+    wink, plain = labels.loc["left"], labels.loc["plain"]
+    assert wink[["eyes", "left_eye_state", "right_eye_state"]].tolist() == ["open", "closed", "open"]
+    assert np.isnan(wink["left_pupil_x"]) and wink["right_pupil_x"] == plain["right_pupil_x"]
+
+    def brightness(level, below_eyes):
+        grey = cv2.imread(str(tmp_path / "out" / labels.loc[level, "image"]), cv2.IMREAD_GRAYSCALE)
+        return cv2.getRectSubPix(grey, (9, 9), (plain["face_x"], plain["face_y"] + below_eyes)).mean()
+
+    for level in ("mask", "veil", "backlight"):
+        assert labels.loc[level, list(PUPILS)].tolist() == plain[list(PUPILS)].tolist()
+        assert abs(brightness(level, 110) - brightness("plain", 110)) > 30
+    assert brightness("veil", 0) == pytest.approx(brightness("plain", 0), abs=2)
+
+
+def test_the_angles_are_against_the_camera_and_take_in_the_heads_turn(photos, tmp_path, monkeypatch):
+    def labels(head_yaw):
+        face = portrait(built_in_sources()[0])._replace(head_yaw_pitch=np.array([head_yaw, 0.0]))
+        monkeypatch.setattr(sets, "portrait", lambda _: face)
+        return fairgaze.probe(photos / FACES[0], output=tmp_path / "out", factors="gaze").labels.set_index("level")
+
+    straight, turned = labels(0), labels(24)
+    assert straight.loc["top_left", ["gaze_yaw", "gaze_pitch"]].tolist() == pytest.approx([-25, 21], abs=0.2)
+    assert straight.loc[["plain", "left"], "eye_contact"].tolist() == ["yes", "no"]
+    assert turned.loc["plain", "gaze_yaw"] > 14
+    assert turned.loc["plain", ["gaze", "eye_contact"]].tolist() == ["center", "no"]
+
+
 def test_the_seed_alone_decides_the_files(photos, tmp_path):
     quick(photos, tmp_path / "a")
     quick(photos, tmp_path / "b", workers=2)
@@ -94,7 +127,7 @@ def test_the_seed_alone_decides_the_files(photos, tmp_path):
 
 
 def test_unsuitable_photos_are_skipped_and_counted_aloud(photos, tmp_path):
-    picture, outlines = portrait(built_in_sources()[9])
+    picture, outlines, _ = portrait(built_in_sources()[9])
     for name, looks in {
         "shut": Looks(opening=0),
         "sunglasses": Looks(glasses=Glasses(tint=1)),

@@ -46,7 +46,7 @@ def centroid(weights, near, reach):
 
 @pytest.fixture(scope="module")
 def face():
-    return portrait(built_in_sources()[5])
+    return portrait(built_in_sources()[5])[:2]
 
 
 @given(

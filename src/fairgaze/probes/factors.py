@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fairgaze.core.errors import InputError
-from fairgaze.core.schema import GAZES
+from fairgaze.core.schema import GAZES, SIDES
 from fairgaze.probes import PLAIN
 from fairgaze.probes.render.looks import IRIS_COLORS, LENS_SHAPES, Glasses, Looks
 
@@ -28,6 +28,7 @@ def _gazes(degrees: float, prefix: str = "") -> dict[str, Changes]:
 FACTORS: dict[str, dict[str, Changes]] = {
     "gaze": _gazes(28),
     "lids": {"narrow": {"opening": 0.7, "squint": 0.8}, "wide": {"opening": 1.35}, "closed": {"opening": 0.0}},
+    "wink": {side: {"wink": side} for side in SIDES},
     "iris": {name: {"iris_color": IRIS_COLORS[name]} for name in ("black", "green", "blue")},
     "makeup": {
         "eyeliner": {"eyeliner": 0.9, "lower_liner": 0.6},
@@ -40,12 +41,15 @@ FACTORS: dict[str, dict[str, Changes]] = {
         "glare": {"glasses": {"glare": 0.55}},
         "sunglasses": {"glasses": {"tint": 0.98, "mirror": 0.12, "size": 1.05}},
     },
+    "mask": {"mask": {"cover": "mask"}},
+    "veil": {"veil": {"cover": "veil"}},
+    "backlight": {"backlight": {"cover": "backlight"}},
     "exposure": {"dim": {"exposure": -2.0}, "dark": {"exposure": -4.0}, "bright": {"exposure": 1.5}},
     "resolution": {"32px": {"eye_distance": 32.0}, "16px": {"eye_distance": 16.0}},
     "slight_gaze": _gazes(16, "slight_"),
     "far_gaze": _gazes(36, "far_"),
 }
-DEFAULT_FACTORS = ("gaze", "lids", "iris", "makeup", "glasses", "exposure", "resolution")
+DEFAULT_FACTORS = tuple(name for name in FACTORS if name not in ("slight_gaze", "far_gaze"))
 
 
 def choose_factors(names: str | Iterable[str] | None) -> list[str]:

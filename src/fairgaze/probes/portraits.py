@@ -3,14 +3,14 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
 from fairgaze.core.faces import Faces
 from fairgaze.core.geometry import in_picture
 from fairgaze.core.schema import CLOSED, HIDDEN
-from fairgaze.decide.eyes import eye_states
+from fairgaze.decide.eyes import each_eye_states
 from fairgaze.io.pictures import read_picture
 from fairgaze.methods.registry import load_method
 from fairgaze.probes.render.anatomy import eye_distance, head_turn
@@ -57,38 +57,47 @@ def built_in_sources() -> list[Source]:
     return sources
 
 
-def portrait(source: Source) -> tuple[np.ndarray, np.ndarray]:
-    """The head, cut out of the photo, and its eye outlines."""
+class Portrait(NamedTuple):
+    picture: np.ndarray
+    outlines: np.ndarray
+    head_yaw_pitch: np.ndarray  # as the default method measures it
+
+
+def portrait(source: Source) -> Portrait:
+    """The head, cut out of the photo."""
     picture = read_picture(source.path)
     if source.outlines is not None:
-        return picture, source.outlines
-    outlines = _find_outlines(picture, source.place or {})
+        return Portrait(picture, source.outlines, np.zeros(2))
+    outlines, angles = _find_face(picture, source.place or {})
     distance = eye_distance(outlines)
     (left, top), (right, bottom) = np.maximum(outlines.mean(axis=(0, 1)) + _CROP * distance, 0).astype(int)
     head, outlines = np.ascontiguousarray(picture[top:bottom, left:right]), outlines - (left, top)
-    return shrink(head, outlines, MOST_EYE_DISTANCE / distance) if distance > MOST_EYE_DISTANCE else (head, outlines)
+    if distance > MOST_EYE_DISTANCE:
+        head, outlines = shrink(head, outlines, MOST_EYE_DISTANCE / distance)
+    return Portrait(head, outlines, angles)
 
 
-def _find_outlines(picture: np.ndarray, place: dict) -> np.ndarray:
+def _find_face(picture: np.ndarray, place: dict) -> tuple[np.ndarray, np.ndarray]:
+    """Its eye outlines and its head's yaw and pitch."""
     method = cast("Default", load_method("default"))
     faces = method.measure(picture)
     meant = Faces.from_columns({name: [value] for name, value in place.items()}) if place else Faces(1)
     chosen = int(match_faces(meant, np.zeros(1, int), faces, np.zeros(len(faces), int))[0])
     if chosen == UNMATCHED:
         raise UnsuitableError("no face found")
-    state = eye_states(faces, method.defaults)[chosen]
+    states = each_eye_states(faces, method.defaults)[chosen]
     outlines = method.outlines(picture)[chosen]
     distance = eye_distance(outlines)
     flaws = {
         f"eyes under {LEAST_EYE_DISTANCE} px apart": distance < LEAST_EYE_DISTANCE,
-        "eyes hidden": state == HIDDEN,
-        "eyes closed": state == CLOSED,
         "an eye outside the picture": not in_picture(outlines, picture).all(),
         # In full profile the far eye's outline is a guess, and may be as wide as the near one's.
         "head turned aside": head_turn(outlines) > MOST_TURN or distance < _PROFILE * faces.box_xywh[chosen, 3],
+        "eyes hidden": HIDDEN in states,
+        "eyes closed": CLOSED in states,
         "an eye unclear": faces.pupil_confidences[chosen].min() < _LEAST_CONFIDENCE,
     }
     for reason, applies in flaws.items():
         if applies:
             raise UnsuitableError(reason)
-    return outlines
+    return outlines, faces.head_yaw_pitch[chosen]

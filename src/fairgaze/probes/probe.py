@@ -66,7 +66,7 @@ def probe(
         photos: Pictures, folders, or face tables, whose subjects and attributes carry over; by default the built-in
             average faces. A photo gives its largest face, or the one that its row in a table points at.
         output: The folder for images/ and labels.csv. An earlier probe set there is replaced; nothing else is.
-        factors: What to vary; by default gaze, lids, iris, makeup, glasses, exposure and resolution.
+        factors: What to vary; by default all factors but slight_gaze and far_gaze.
         seed: The same photos and seed give the same files.
         workers: How many processes draw; by default one for each core, if the job is large enough.
         progress: Show a progress bar, if standard error is a terminal.

@@ -12,7 +12,6 @@ import numpy as np
 from fairgaze.probes.render.looks import Looks
 
 WIDTH_PER_DISTANCE = 0.432
-EYEBALL_RADIUS = 0.39  # from the centre of rotation to the pupil
 _SIGHT = np.array([0, 0.025])  # relaxed lids keep this clear of the pupil's centre, or the person could not see
 _LID_POINTS = np.array([0.275, -0.092, -0.169, 0.193])  # u of the outline's two upper and two lower points
 _UPPER, _LOWER = np.array([0.168, 0.0]), np.array([-0.092, -0.093])
@@ -102,9 +101,7 @@ def _lid_through(points: np.ndarray) -> np.ndarray:
 
 def pose(socket: Socket, looks: Looks) -> Pose:
     upper, lower = _resting_lids(socket)
-    yaw, pitch = math.radians(looks.yaw), math.radians(looks.pitch)
-    sideways = EYEBALL_RADIUS * math.sin(yaw) * math.cos(pitch) * socket.outward
-    rise = EYEBALL_RADIUS * math.sin(pitch)
+    sideways, rise = looks.offset.real * socket.outward, looks.offset.imag
     pupil = np.array([looks.rest_outward + sideways, 0.01 + 0.28 * upper[0] + looks.rest_raised + rise])
 
     # The upper lid rides on the eyeball and peaks over the cornea; the lower one moves far less.

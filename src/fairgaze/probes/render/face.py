@@ -1,12 +1,14 @@
 """Redraw both eyes of a face."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fairgaze.core.schema import SIDES
 from fairgaze.probes.render import camera
 from fairgaze.probes.render.anatomy import eye_distance, pose, sockets
 from fairgaze.probes.render.canvas import Canvas
+from fairgaze.probes.render.covers import cover
 from fairgaze.probes.render.eyeball import paint_eyeball
 from fairgaze.probes.render.glasses import glasses_canvas
 from fairgaze.probes.render.lids import paint_eyeshadow, paint_lid_edges, paint_skin
@@ -23,7 +25,8 @@ class Rendered:
     picture: np.ndarray
     pupils: np.ndarray  # (2, xy), given even under a lid or a dark lens
     outlines: np.ndarray  # (2, 6, xy)
-    eyes: str  # open, closed or hidden
+    eye_states: tuple[str, ...]  # for each eye: open, closed or hidden
+    eyes: str  # open if either is
     gaze: str | None  # None unless the eyes are open
     gap: float  # between the lids, in eye widths
 
@@ -37,7 +40,10 @@ def render(picture: np.ndarray, outlines: np.ndarray, looks: Looks, rng: np.rand
     """
     outlines = np.asarray(outlines, float)
     eyes = sockets(outlines)
-    poses = [pose(socket, looks) for socket in eyes]
+    poses = [
+        pose(socket, replace(looks, opening=0) if side == looks.wink else looks)
+        for side, socket in zip(SIDES, eyes, strict=True)
+    ]
     blur, noise = blur_and_noise(picture, outlines, eyes[0].size)
     blur *= looks.softness
     noise_tile = grain(blur, noise, rng)
@@ -60,11 +66,15 @@ def render(picture: np.ndarray, outlines: np.ndarray, looks: Looks, rng: np.rand
         glasses_canvas(centers, looks.glasses, brighter, rng).lay_on(result, blur, noise_tile)
 
     points = np.array([s.to_photo(np.vstack([p.pupil, p.outline()])) for s, p in zip(eyes, poses, strict=True)])
+    if looks.cover:
+        result = cover(result, np.array([socket.origin for socket in eyes]), looks.cover)
     if looks.exposure:
         result = camera.expose(result, looks.exposure, rng)
     if looks.eye_distance and looks.eye_distance < eye_distance(outlines):
         result, points = camera.shrink(result, points, looks.eye_distance / eye_distance(outlines))
 
     gap = (poses[0].gap + poses[1].gap) / 2
-    state = "hidden" if looks.glasses and looks.glasses.hides_eyes else "closed" if gap < SHUT_GAP else "open"
-    return Rendered(result, points[:, 0], points[:, 1:], state, looks.gaze if state == "open" else None, gap)
+    is_hidden = looks.glasses and looks.glasses.hides_eyes
+    states = tuple("hidden" if is_hidden else "closed" if posed.gap < SHUT_GAP else "open" for posed in poses)
+    eyes_state, gaze = ("open", looks.gaze) if "open" in states else (states[0], None)
+    return Rendered(result, points[:, 0], points[:, 1:], states, eyes_state, gaze, gap)

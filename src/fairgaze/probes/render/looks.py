@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from fairgaze.core.schema import GAZES
+from fairgaze.methods.angles import EYEBALL_RADIUS
 
 Color = tuple[float, float, float]
 
@@ -51,6 +52,7 @@ class Looks:
     rest_outward: float = 0.035  # where the pupil rests, from the corners' midpoint
     rest_raised: float = 0.0  # above the height that is usual for these lids
     opening: float = 1.0  # 0 shut, 1 the person's own, 1.4 wide
+    wink: str | None = None  # the viewer's "left" or "right" eye is shut
     squint: float = 0.3  # as the eye narrows: 0 the upper lid drops, 1 the lower one rises as much
     lid_follow: float = 1.0  # how far the lids follow the gaze up and down, against the usual
     iris_color: Color = IRIS_COLORS["brown"]
@@ -67,9 +69,16 @@ class Looks:
     eyeshadow: float = 0.0
     eyeshadow_color: Color = (0.22, 0.16, 0.2)
     glasses: Glasses | None = None
+    cover: str | None = None  # one of COVERS
     softness: float = 1.0  # blur, against the photo's own
     exposure: float = 0.0  # stops
     eye_distance: float | None = None  # shrink the picture until the eyes are this many pixels apart
+
+    @property
+    def offset(self) -> complex:
+        """Of the pupils from rest, right + i·up."""
+        yaw, pitch = math.radians(self.yaw), math.radians(self.pitch)
+        return EYEBALL_RADIUS * complex(math.sin(yaw) * math.cos(pitch), math.sin(pitch))
 
     @property
     def gaze(self) -> str:
