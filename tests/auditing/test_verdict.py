@@ -252,3 +252,13 @@ def test_what_detect_returns_can_be_audited_and_the_result_pickles(shared, tmp_p
     assert one(copy.totals, stage="face")["correct"] == 3
     assert repr(copy) == repr(result)
     assert copy.save(tmp_path).exists()
+
+
+@pytest.mark.parametrize("labelled", [{"eyes": "open", "gaze": "center"}, {}])
+def test_an_unknown_yes_or_no_beside_known_answers_is_not_passed_over(labelled):
+    labels = people(400, **labelled)
+    found = said(labels, eyes="open", suspicious=labels["group"] == "b")
+    with pytest.raises(InputError, match=r"'suspicious' holds yes and no.*attribute=suspicious"):
+        audit(labels, by="group", predictions=found)
+    result = audit(labels, by="group", predictions=found, column="attribute=suspicious")
+    assert (result.verdict, len(result.notes)) == ("equivalent", 1)

@@ -41,7 +41,7 @@ def test_usual_names_for_pictures_below_a_title(header, column, suffix, tmp_path
         ({"face_detected": [True, False]}, "status", ["ok", "no_face"]),
         ({"Has Face": [1.0, 0.0], "eyes": "open"}, "status", ["ok", "no_face"]),
         ({"is_blinking": ["Y", "n"]}, "eyes", ["closed", "open"]),
-        ({"eyes open": [1, 0]}, "eyes", ["open", "closed"]),
+        ({"Eyes open?": [1, 0]}, "eyes", ["open", "closed"]),
         ({"Gaze direction": ["Centre", "up left"]}, "gaze", ["center", "top_left"]),
         ({"looking_away": [True, False]}, "looked_away", ["yes", "no"]),
         ({"on_screen": [True, False]}, "looked_away", ["no", "yes"]),
@@ -52,6 +52,13 @@ def test_usual_names_for_pictures_below_a_title(header, column, suffix, tmp_path
 )
 def test_usual_answers(given, name, expected):
     assert read_predictions(table(**given)).rows[name].tolist() == expected
+
+
+def test_a_column_may_be_declared_none_of_ours():
+    rows = table(subject="maths", student=["x", "y"], blink="no", eyes=["open", "shut"])
+    found = labels(rows, column=["attribute=Subject", "attribute=blink", "attribute=eyes"])
+    assert found[["subject", "their subject"]].to_numpy().tolist() == [["x", "maths"], ["y", "maths"]]
+    assert "eyes" not in found
 
 
 def test_a_label_is_a_face_whatever_a_detector_made_of_it():
@@ -72,7 +79,7 @@ def test_a_stages_words_under_an_unknown_name_stop_the_run_with_the_mend(words, 
     with pytest.raises(InputError, match=f'--column "{name}=befund"'):
         labels(rows)
     assert {name, "looked_away"} & set(labels(rows, column={name: "Befund"}))
-    assert name not in labels(rows, column=f"{name}=")
+    assert name not in labels(rows, column="attribute=Befund")
     assert name not in labels(rows, attributes=["age+Befund"])
 
 

@@ -53,9 +53,13 @@ class Evidence:
         asked = set(measures or self.required)
         found = [one for one in self.obstacles if one.measures is None or asked.intersection(one.measures)]
         told = {measure for one in found for measure in one.measures or asked}
-        unscored = [measure for measure in measures or () if measure not in {*told, *self.values["measure"]}]
+        unscored = [measure for measure in measures or self.required if measure not in {*told, *self.values["measure"]}]
         text = f"There are no labels or no answers to score for {listed(unscored)}." if unscored else ""
-        return [*found, Obstacle(text, "Gate only on what is labelled and answered.")] if unscored else found
+        return (
+            [*found, Obstacle(text, "Add those labels, or choose what to gate on with --gate-stage.")]
+            if unscored
+            else found
+        )
 
     def failures(self, measures: Collection[str] | None = None) -> list[str]:
         """Why a gate on these measures fails; empty if it passes."""

@@ -43,6 +43,8 @@ def notes_on_scoring(scored: Scored, answers: Answers, rules: Protocol, *, state
     answered = {*answers.stages, *([GAZE.name] if LOOKED_AWAY.name in scored.outcomes else [])}
     if unanswered := [stage for stage, faces in labelled.items() if faces.any() and stage not in answered]:
         notes.append(f"{name} gives nothing to set against the labels for {listed(unanswered)}, so that is not scored.")
+    if stated and list(scored.outcomes) == [FACE.name] and not unanswered and len(answers.stages) > 1:
+        notes.append(f"No label says anything of the eyes, so {name} is audited only on finding faces.")
     left_out = {
         stage: (faces & np.isnan(scored.outcomes.get(stage, np.nan))).sum()
         for stage, faces in labelled.items()

@@ -70,10 +70,10 @@ def join_people(table: FaceTable, people: PeopleSource, reserved: Collection[str
         )
     doubled = (np.bincount(their_codes) > 1) & (their_ids != "")
     if (repeated := doubled & ~conflicts).any():
-        notes.append(f"Doubled in {name}, and counted once: {_some(their_ids[repeated])}.")
+        notes.append(f"Ids doubled in {name}, and counted once: {_some(their_ids[repeated])}.")
     if conflicts.any():
         notes.append(
-            f"Doubled in {name} with different values: {_some(their_ids[conflicts])}. What "
+            f"Ids doubled in {name} with different values: {_some(their_ids[conflicts])}. What "
             "differs counts as (missing); for someone in several groups, write A;B in one row."
         )
     key = roster.headers.get(theirs.header, theirs.header)

@@ -1,6 +1,5 @@
 """A detector's faces, measured here or read from its table, lined up with the labels. For audit and tune."""
 
-import filecmp
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,18 +18,18 @@ from fairgaze.io.face_tables import FaceTable, TableSource, read_labels, read_pr
 from fairgaze.io.people import PeopleSource
 from fairgaze.io.tables.checks import check_inside_pictures
 from fairgaze.io.tables.cleaning import extra_numbers
-from fairgaze.io.tables.headers import ColumnOption, refuse_unread_stages, require_used
+from fairgaze.io.tables.headers import ColumnOption, refuse_unread_answers, refuse_unread_stages, require_used
 from fairgaze.io.tables.text import os_name, valid_text
 from fairgaze.io.video_labels import as_moments
 from fairgaze.methods.registry import MethodSpec, method_name
 from fairgaze.pages.words import count
 from fairgaze.scoring.answers import Answers, answer, answer_anew, answer_as_stated
 from fairgaze.scoring.matching import UNMATCHED, UnmatchableError, match_faces
+from fairgaze.scoring.mismatches import leaves_unanswered, refuse_few_matches, refuse_namesakes
 from fairgaze.scoring.moments import Watch, answer_moments, telling_rows, watches
 from fairgaze.scoring.pictures import SharedPictures, number_pictures, with_frames
 from fairgaze.scoring.sampled import answered
 
-_FEWEST_MATCHES = 0.15  # of the labels
 NO_LABEL_NEAR, PICTURE_NOT_LABELLED = "no label near it", "its picture has no labels"
 
 
@@ -146,6 +145,8 @@ def match_predictions(
 ) -> Matched:
     """Line up another program's face table with the labels. No picture is needed."""
     predictions = read_predictions(source, labels.paths, labels.renames)
+    if leaves_unanswered(labels.faces, predictions.faces):
+        refuse_unread_answers(predictions, labels)
     try:
         pictures = number_pictures(labels.paths, predictions.paths)
     except UnmatchableError as error:
@@ -157,14 +158,14 @@ def match_predictions(
             f"(such as {labels.rows['image'].iloc[0]!r})"
         )
     if pictures.moved is not None:
-        _refuse_namesakes(labels, predictions, pictures, pictures.moved)
+        refuse_namesakes(labels, predictions, pictures, pictures.moved)
     faces = predictions.faces
     if extra_columns:
         faces = faces.replace(extra=np.column_stack([extra_numbers(predictions, own) for own in extra_columns]))
     matched = _line_up(name, labels, faces, pictures, predictions)
     if not matched.faces.found.all() and (matched.unmatched["reason"] == NO_LABEL_NEAR).sum() > len(labels.rows) / 4:
         check_inside_pictures(labels)  # if the pictures are here, they may name the cause
-    _refuse_few_matches(labels, predictions, pictures, matched)
+    refuse_few_matches(labels, predictions, pictures, matched.faces.found)
     if pictures.how:
         matched.notes.append(f"{name}: its pictures were paired with the labels' {pictures.how}.")
     return replace(matched, sources=predictions.sources, is_table=True, renames_used=predictions.renames_used)
@@ -173,39 +174,6 @@ def match_predictions(
 def require_renames_used(labels: FaceTable, detectors: Iterable[Matched] = ()) -> None:
     """Refuse a `--column` whose header is in none of the tables."""
     require_used(labels, [pair for matched in detectors for pair in matched.renames_used])
-
-
-def _refuse_few_matches(labels: FaceTable, predictions: FaceTable, pictures: SharedPictures, matched: Matched) -> None:
-    """A detector that says it saw no face has missed it. One whose rows are elsewhere was probably misread."""
-    found = matched.faces.found
-    if found.mean() >= _FEWEST_MATCHES:
-        return
-    has_row, has_face = (
-        np.isin(pictures.labels, pictures.predictions[rows]) for rows in (..., predictions.faces.found)
-    )
-    if has_row.mean() < 0.5:
-        cause = (
-            f"it has no row for most pictures, such as {labels.rows['image'].iloc[has_row.argmin()]!r}. If it saw no "
-            "face there, give each a row with the status no_face"
-        )
-    elif has_face.sum() > 2 * found.sum():
-        cause = (
-            "its faces lie elsewhere in the pictures, or in other frames. Both must give pixels of the same, upright, "
-            "unscaled picture, and count frames from 0"
-        )
-    else:
-        return
-    raise InputError(f"{predictions.name}: only {found.sum():,} of {count(len(found), 'label')} match, as {cause}")
-
-
-def _refuse_namesakes(labels: FaceTable, predictions: FaceTable, pictures: SharedPictures, row: int) -> None:
-    """Another folder may hold copies of the labelled pictures, or other pictures under the same names."""
-    ours, theirs = (
-        labels.paths.iloc[(pictures.labels == pictures.predictions[row]).argmax()],
-        predictions.paths.iloc[row],
-    )
-    if filecmp.cmpfiles(Path(ours).parent, Path(theirs).parent, [Path(ours).name], shallow=False)[1]:
-        raise predictions.fault(row, f"{theirs} is not the labelled picture {ours}, though it has the same name")
 
 
 def _line_up(name: str, labels: FaceTable, rows: Faces, pictures: SharedPictures, table: FaceTable | None) -> Matched:

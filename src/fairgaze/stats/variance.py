@@ -125,7 +125,7 @@ def by_clustering(sample: Sample, weights: np.ndarray | None, expected: np.ndarr
     parts = []
     for codes in sample.design.clusterings:
         clusters, (sizes, sums, *saved) = _sums_by_cluster(codes[sample.rows], columns)
-        parts.append(Clustered(clusters, sizes / total, sums, stratification, *saved))
+        parts.append(Clustered(clusters, sizes / total, sums, stratification, saved[0] if saved else 0.0))
     return tuple(parts)
 
 

@@ -81,6 +81,8 @@ class Front:
             text = f"Equivalent: {treats_alike}{self._within}."
         elif self.evidence.in_the_way():
             text = f"Not settled: these data can't show that {treats_alike}."
+        elif not self._within:
+            text = "Not settled: these data show no gap, and nothing says how small a gap does not matter."
         else:
             text = f"Not settled: these data show no gap, but are too few to show that {treats_alike}{self._within}."
         return f"{text} {self.caveat}".strip()

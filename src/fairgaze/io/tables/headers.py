@@ -58,23 +58,24 @@ USUAL_NAMES = {
 }
 # Questions that a table answers with yes or no: their usual names, the column that they fill, and with what.
 QUESTIONS = {
-    "face_detected": ("(is)?face(detected|found|present)|hasface|detected|found", "status", "ok", "no_face"),
+    "face_detected": ("(is)?face(detected|found|present)|hasface|detected|found|success", "status", "ok", "no_face"),
     "eyes_open": ("((is)?eyes?|is)?open", "eyes", "open", "closed"),
     "eyes_closed": ("((is)?eyes?|is)?(closed|shut)|(is)?blink(ing|ed)?", "eyes", "closed", "open"),
     "on_screen": ("(is)?(looking|gaze)?(on|at)screen", "looked_away", "no", "yes"),
 }
+ATTRIBUTE = "attribute"  # as a NAME: that column is none of ours, whatever it looks like
 _OWN_PREFIXES = ("detected_", "second_")  # an audit's faces.csv and a second labeller's answers
 _MOST_WORDS = 40
 
 
 def parse_renames(option: ColumnOption) -> Renames:
     if isinstance(option, Mapping):
-        option = [f"{name}={theirs or ''}" for name, theirs in option.items()]
-    names = {squeezed(name): name for name in (*FACE_TABLE_NAMES, *QUESTIONS)}
+        option = [f"{name}={theirs}" for name, theirs in option.items()]
+    names = {squeezed(name): name for name in (*FACE_TABLE_NAMES, *QUESTIONS, ATTRIBUTE)}
     renames = []
     for text in [option] if isinstance(option, str) else option or ():
-        name, is_pair, theirs = str(text).partition("=")
-        if not is_pair or squeezed(name) not in names:
+        name, _, theirs = str(text).partition("=")
+        if not theirs.strip() or squeezed(name) not in names:
             raise InputError(
                 f"--column {text}: write NAME=THEIRS, such as subject=Student, where THEIRS is your table's header "
                 f"and NAME is one of {', '.join(names.values())}"
@@ -93,13 +94,13 @@ def require_used(table: FaceTable, elsewhere: Iterable[tuple[str, str]] = ()) ->
 def usual_rank(header: object, name: str) -> int | None:
     """How usual the header is for that column, from 0 for its own name; None if it is not."""
     patterns = (squeezed(name), *USUAL_NAMES.get(name, ()))
-    return next((rank for rank, one in enumerate(patterns) if re.fullmatch(one, squeezed(str(header)))), None)
+    return next((rank for rank, one in enumerate(patterns) if re.fullmatch(one, _letters(header))), None)
 
 
 def read_under_header(path: Path, names: Iterable[str], renames: Renames, needs: str) -> FaceTable:
     """A table whose header row has one of these columns: by the user's name, its own, or else a usual one."""
     names = list(names)
-    exact = {squeezed(name) for name in (*names, *(theirs for name, theirs in renames if name in names))} - {""}
+    exact = {squeezed(name) for name in (*names, *(theirs for name, theirs in renames if name in names))}
     with suppress(NoHeaderError):
         return read_cells(path, lambda cells: not exact.isdisjoint(map(squeezed, cells)))
     return read_cells(path, lambda cells: any(usual_rank(cell, name) for cell in cells for name in names), needs)
@@ -107,24 +108,28 @@ def read_under_header(path: Path, names: Iterable[str], renames: Renames, needs:
 
 def with_our_names(table: FaceTable, renames: Renames, names: Iterable[str] = USUAL_NAMES) -> FaceTable:
     """Add the columns that the user named, and those of `names` that have a usual name. Theirs stay as attributes."""
-    rows = table.rows
-    headers = {squeezed(str(header)): header for header in reversed(rows.columns)}
+    attributes = _attributes(renames)
+    used = [pair for pair in renames if pair[0] == ATTRIBUTE and squeezed(pair[1]) in map(_squeezed, table.rows)]
+    lookalikes = [one for one in table.rows if _squeezed(one) in attributes and column_name(one) in FACE_TABLE_NAMES]
+    rows = table.rows.rename(columns={one: f"their {column_name(one)}" for one in lookalikes}) if used else table.rows
+    headers = {_squeezed(header): header for header in reversed(rows.columns)}
     own = {column_name(header): header for header in rows.columns}
     taken: dict[str, str] = {}
     for name in names:
         ranked = sorted((rank, at) for at, header in enumerate(rows) if (rank := usual_rank(header, name)) is not None)
-        fitting = (at for rank, at in ranked if not rank or _fits(name, rows.iloc[:, at]))
+        fitting = (
+            at
+            for rank, at in ranked
+            if _squeezed(rows.columns[at]) not in attributes and (not rank or _fits(name, rows.iloc[:, at]))
+        )
         if (at := next(fitting, None)) is not None:
             taken[name] = rows.columns[at]
-    used = []
     for name, theirs in sorted(renames, key=lambda pair: pair[0] != "image"):  # another name may refer to that
         header = headers.get(squeezed(theirs)) or (taken.get("image") if squeezed(theirs) == "image" else None)
-        if header is not None or not theirs:
-            taken = {ours: one for ours, one in taken.items() if one != header or ours == "image"} | {
-                name: header or ""
-            }
+        if header is not None and name != ATTRIBUTE:
+            taken = {ours: one for ours, one in taken.items() if one != header or ours == "image"} | {name: header}
             used.append((name, theirs))
-    added = {name: rows[header] for name, header in taken.items() if header != "" and header != own.get(name)}
+    added = {name: rows[header] for name, header in taken.items() if header != own.get(name)}
     if any(isinstance(cells, pd.DataFrame) for cells in added.values()):
         raise InputError(f"{table.name}: two columns are named {rows.columns[rows.columns.duplicated()][0]!r}")
     if "subject" in own and "subject" in added and taken["subject"] == taken.get("image"):
@@ -142,10 +147,13 @@ def with_answers_to_questions(table: FaceTable, *, predictions: bool) -> FaceTab
     """Fill `eyes`, `looked_away` and a detector's `status` from a cleaned table's yes-or-no columns."""
     rows = table.rows
     for question, (pattern, name, if_yes, if_no) in QUESTIONS.items():
-        is_named = bool(table.headers.get(question))
-        if (name == "status" and not predictions) or ((name in rows or name in table.headers) and not is_named):
+        is_named = question in table.headers
+        if (name == "status" and not predictions) or (name in rows and not is_named):
             continue
-        for header in [question] if is_named else [one for one in rows.columns if re.fullmatch(pattern, squeezed(one))]:
+        usual = [one for one in rows.columns if re.fullmatch(pattern, _letters(one))]
+        for header in (
+            [question] if is_named else [one for one in usual if squeezed(one) not in _attributes(table.renames)]
+        ):
             if _is_yes_or_no(rows[header]):
                 rows = rows.assign(**{name: _mapped(rows[header], if_yes, if_no)})
                 break
@@ -171,21 +179,45 @@ def refuse_unread_stages(table: FaceTable, attributes: Iterable[str] = ()) -> No
     """Stop at a column that holds a stage's words under a name that we don't know. `attributes` are known not to."""
     rows = table.rows
     spared = {squeezed(part.partition(":")[0]) for one in attributes for part in (one, *one.split("+"))}
-    spared |= {squeezed(str(header)) for header in table.headers.values()}
+    spared |= {*map(_squeezed, table.headers.values()), *_attributes(table.renames)}
     for header in rows.columns:
-        if header in FACE_TABLE_NAMES or squeezed(header) in spared or header.startswith(_OWN_PREFIXES):
+        if (
+            header in FACE_TABLE_NAMES
+            or squeezed(header.removeprefix("their ")) in spared
+            or header.startswith(_OWN_PREFIXES)
+        ):
             continue
         name = _stage_in(header, rows[header])
-        if name and name not in table.headers and name not in rows and not (name == "gaze" and "looked_away" in rows):
+        if name and name not in rows and not (name == "gaze" and "looked_away" in rows):
             raise InputError(
                 f"{table.name}: the column {header!r} seems to hold {name}, but its name is not one that we know. "
-                f'If it does, say --column "{name}={header}"; if it does not, say --column {name}='
+                f'If it does, say --column "{name}={header}"; if it does not, say --column "attribute={header}"'
+            )
+
+
+def refuse_unread_answers(predictions: FaceTable, labels: FaceTable) -> None:
+    """Stop at a detector's yes-or-no column that went unread. For where it seems to leave a question unanswered."""
+    rows = predictions.rows
+    read = {*map(_squeezed, (*FACE_TABLE_NAMES, *labels.rows, *predictions.headers.values(), *predictions.headers))}
+    for header in rows.columns:
+        is_usual = any(re.fullmatch(pattern, _letters(header)) for pattern, *_ in QUESTIONS.values())
+        if is_usual or squeezed(header) in read | _attributes(predictions.renames):
+            continue
+        if (words := _words(rows[header])) & YES_WORDS and words & NO_WORDS and _is_yes_or_no(rows[header]):
+            raise InputError(
+                f"{predictions.name}: the column {header!r} holds yes and no, but its name is not one that we know. "
+                f'If it is an answer, say --column "NAME={header}", where NAME is {", ".join(QUESTIONS)}, '
+                f'looked_away or eye_contact; if it is not, say --column "attribute={header}"'
             )
 
 
 def _stage_in(header: str, cells: pd.Series) -> str | None:
     if re.search("pupil|iris", header) and re.search(r"(^|[^a-z])x([^a-z]|$)|x$", header):
         return "right_pupil_x" if "right" in header else "left_pupil_x"
+    if re.fullmatch(
+        r"((true|manual|actual|gt|label|pred|predicted)[ _])?gaze([ _]*\(.*\)|[ _](code|truth|gt|true))?", header
+    ):
+        return "gaze"
     words = {word for word in _words(cells) if len(word) > 1 or re.search("gaze|look", header)}
     if re.search("mouth|head|pose|cam|light|door", header) or len(words) > _MOST_WORDS:
         return None
@@ -195,6 +227,18 @@ def _stage_in(header: str, cells: pd.Series) -> str | None:
     gazes = ["center" if word in AWAY_WORDS else means("gaze", word) for word in words]
     is_telling = "center" in gazes or len(set(gazes)) > 2 or re.search("gaze|look|dir", header)
     return "gaze" if words and is_telling and gazes.count(None) <= len(words) / 3 and "middle" not in words else None
+
+
+def _attributes(renames: Renames) -> set[str]:
+    return {squeezed(theirs) for name, theirs in renames if name == ATTRIBUTE}
+
+
+def _squeezed(header: object) -> str:
+    return squeezed(str(header))
+
+
+def _letters(header: object) -> str:
+    return re.sub(r"[?:*()\[\]]", "", _squeezed(header))
 
 
 def _fits(name: str, cells: pd.Series) -> bool:

@@ -14,7 +14,7 @@ from fairgaze.core.faces import Faces, first_known, state_of_both
 from fairgaze.io.tables.text import os_name, valid_text
 
 Renames = tuple[tuple[str, str], ...]
-"""The user's `--column` options, as (our name, their header). An empty header says that there is no such column."""
+"""The user's `--column` options, as (our name, their header)."""
 
 
 @dataclass(frozen=True, eq=False)
