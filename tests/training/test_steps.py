@@ -92,6 +92,7 @@ def test_a_step_of_training_moves_the_shipped_weights_a_little(work, tmp_path, n
     assert 0 < moves.max() < 0.05
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning:torch")  # PyTorch warns of its own code
 def test_the_checkpoints_export_to_what_is_shipped(work, tmp_path, shared, capsys):
     run("export", work, "--out", tmp_path)
     picture = read_picture(shared / "data/london/images/001.jpg")
