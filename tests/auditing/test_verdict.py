@@ -69,10 +69,12 @@ def test_answers_at_another_scale_are_an_error_and_failing_everyone_is_no_pass()
     assert "failing everyone alike" in result.gate_failures()[0]
 
 
-def test_half_a_pair_of_offsets_is_named():
-    labels = people(3, gaze="center")
-    with pytest.raises(InputError, match="none named offset_right"):
-        audit(labels, by="group", predictions=said(labels, offset_up=0.1))
+def test_one_axis_of_offsets_is_read_but_a_row_that_lacks_half_a_pair_is_named():
+    labels = people(3, gaze="right")
+    sideways = said(labels, offset_right=0.2)
+    assert set(audit(labels, by="group", predictions=sideways).faces["detected_gaze"]) == {"right"}
+    with pytest.raises(InputError, match="only one of offset_right and offset_up"):
+        audit(labels, by="group", predictions=sideways.assign(offset_up=pd.Series([0.1])))
 
 
 class TestCircularLabels:

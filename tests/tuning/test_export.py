@@ -18,6 +18,7 @@ from fairgaze.core.learned import DECISIONS, GEOMETRY
 from fairgaze.core.schema import EYE_STATES, GAZES, YES_NO
 from fairgaze.methods.settings import resolve_settings
 from fairgaze.scoring.protocol import Protocol
+from fairgaze.scoring.stages import looks_away
 from fairgaze.tuning.gaze.detections import Detections
 from fairgaze.tuning.gaze.export import export_rule
 from tests.planted import random_rule
@@ -88,8 +89,11 @@ def test_any_settings_on_any_table(kinds, seed):
 
     decide, ours = exported(export_rule(detections, chosen)[0]), detections.decided(chosen)
     rows = table.assign(**{inputs[-1]: extra[:, 0]}).to_dict("records")
-    for row, *expected in zip(rows, *map(ours.column, DECISIONS), strict=True):
-        assert decide(row) == dict(zip(DECISIONS, expected, strict=True)), row
+    ours = ours.replace(looked_away=looks_away(ours))
+    answers = pd.DataFrame(map(decide, rows), dtype=object)
+    assert {"eyes", "eye_contact"} < set(answers)
+    for name in answers:
+        assert answers[name].tolist() == ours.column(name).tolist(), name
 
 
 @pytest.mark.parametrize("turn", [0, 0.1])

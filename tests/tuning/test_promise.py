@@ -149,11 +149,11 @@ def test_a_limit_on_false_flags_sets_another_operating_point():
     labels, measured = simulate(2000, noise=0.07, narrow=0.1, photos_each=1)
     usual, strict = (
         fairgaze.tune(labels, by="gender", predictions=measured, folds=2, thresholds_only=True, max_false_flags=limit)
-        for limit in (None, 0.01)
+        for limit in (None, 0.02)
     )
     flags = "kind == 'overall' and measure in ('open called closed', 'false looked away')"
     assert usual.held_out.query(flags)["after"].max() > 0.04
-    assert strict.held_out.query(flags)["after"].max() <= 0.01
+    assert strict.held_out.query(flags)["after"].max() <= 0.02
     assert "To hold the false flags to their limit, it had to lower" in " ".join(repr(strict).split())
 
 

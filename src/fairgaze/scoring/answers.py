@@ -56,10 +56,12 @@ def decide_anew(measured: Faces, table: Faces, settings: Settings) -> Faces:
     # A table names a direction only for eyes that it takes to be open, and declines to answer by leaving one out.
     if settings.keep_eyes:
         directed = table.knows("gaze") | table.knows("looked_away")
-        implied = directed & (table.eyes == UNKNOWN) & (eye_states(measured, settings) != UNKNOWN)
+        implied = (
+            directed & (table.eyes == UNKNOWN) & (eye_states(choose_pupils(measured, settings), settings) != UNKNOWN)
+        )
         measured = measured.replace(eyes=np.where(implied, OPEN, table.eyes))
     decided = (decide if settings.keep_eyes else decide_table)(measured, settings)  # its own flips are its own
-    kept = {"gaze": settings.keep_gaze, "eye_contact": settings.keep_eye_contact}
+    kept = _kept(settings)
     own = {name: getattr(table, name) for name in kept if kept[name] and table.knows(name).any()}
     return decided.blanked(is_shut(decided.eyes), *kept).replace(**own)
 
@@ -75,12 +77,17 @@ def without_decisions(table: Faces, settings: Settings) -> Faces:
         by_rule = learned_answers(bare, settings, "eyes", np.full(len(bare), UNKNOWN))
         ours = by_rule if settings.learned_rule("eyes") else eye_states(bare, settings)
         table = table.blanked((ours != UNKNOWN) & ~stays_hidden, "eyes")
-    kept = {"gaze": settings.keep_gaze, "looked_away": settings.keep_gaze, "eye_contact": settings.keep_eye_contact}
+    kept = _kept(settings)
     if anew := [name for name in kept if not kept[name] and table.holds(name)]:
-        if_open = decide(bare.replace(eyes=np.full(len(bare), OPEN)), settings)
+        shut = is_shut(eye_states(bare.replace(eyes=table.eyes), settings))
+        if_open = decide(bare.replace(eyes=np.where(shut, OPEN, table.eyes)), settings)
         for name in anew:
             table = table.blanked(if_open.knows("gaze" if name == "looked_away" else name), name)
     return table
+
+
+def _kept(settings: Settings) -> dict[str, bool]:
+    return {"gaze": settings.keep_gaze, "looked_away": settings.keep_gaze, "eye_contact": settings.keep_eye_contact}
 
 
 def _answers(measured: Faces, decided: Faces, settings: Settings) -> Answers:

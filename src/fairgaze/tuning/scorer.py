@@ -97,7 +97,10 @@ class PromiseScorer:
         excess = 0 * overall
         if self._cap is not None:
             flags = (1 - rates[:, 0]) * (self._per_measure[:, 0] > 0)
-            excess = np.maximum(flags + _margin(0, flags, people[:, 0]) - self._cap, 0)
+            unseen = (
+                MARGIN**2 / people[:, 0] * (self._per_measure[:, 0] > 0)
+            )  # seeing none does not show that there are none
+            excess = np.maximum(flags + _margin(0, flags + unseen, people[:, 0]) - self._cap, 0)
         figures = (rates[:, 0, 0], gap[:, 0], worst[:, 0], gap @ self._is_flag, (1 - worst) @ self._is_flag)
         return np.column_stack([*figures, breach, excess @ self._is_flag]).round(12)  # rounding must not settle a tie
 

@@ -18,7 +18,11 @@ MOST_PICTURES = 5_000
 
 
 def check_whole_points(table: FaceTable) -> None:
-    for x, y in (*((f"{point}_x", f"{point}_y") for point in (*POINTS, "box")), ("offset_right", "offset_up")):
+    pairs = [(f"{point}_x", f"{point}_y") for point in (*POINTS, "box")]
+    offsets = ("offset_right", "offset_up")
+    if all(name in table.rows and table.rows[name].notna().any() for name in offsets):  # a detector may have one axis
+        pairs.append(offsets)
+    for x, y in pairs:
         for given, other in ((x, y), (y, x)):
             if given in table.rows and other not in table.rows:
                 raise InputError(f"{table.name}: there is a column {given}, but none named {other}")

@@ -11,6 +11,7 @@ from fairgaze.core.learned import DECISIONS, GEOMETRY
 from fairgaze.core.schema import FIELDS
 from fairgaze.core.settings import Settings
 from fairgaze.decide.eyes import choose_pupils
+from fairgaze.scoring.stages import looks_away
 from fairgaze.tuning.gaze.detections import Detections
 
 VECTORS_OF_A_KIND, MOST_VECTORS = 12, 300
@@ -34,6 +35,10 @@ def export_rule(detections: Detections, settings: Settings) -> tuple[str, str]:
     ]
     columns = {name: extra[name] if name in extra else faces.column(name) for name in names}
 
+    outputs = [*DECISIONS, *["looked_away"] * ("looked_away" in fields)]
+    if settings.keep_gaze and "looked_away" in fields and "gaze" not in fields:
+        outputs.remove("gaze")  # the thresholds for it lost to the detector's own word
+
     environment = Environment(
         undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
     )
@@ -45,15 +50,17 @@ def export_rule(detections: Detections, settings: Settings) -> tuple[str, str]:
         words=[name for name, values in columns.items() if values.dtype == object],
         rules={rule.decides: rule for rule in settings.learned},
         geometry=[name for name in inputs if name in GEOMETRY],
+        outputs=outputs,
         overrule=detections.is_table,
     )
     decided = detections.decided(settings)[detections.faces.found]
+    decided = decided.replace(looked_away=looks_away(decided))
     vectors = [
         {
             "face": {
                 name: value for name, values in columns.items() if (value := values[row]) is not None and value == value
             },
-            "decisions": {name: decided[[row]].column(name)[0] for name in DECISIONS},
+            "decisions": {name: decided[[row]].column(name)[0] for name in outputs},
         }
         for row in _telling_rows(faces, decided, fields, settings)
     ]
