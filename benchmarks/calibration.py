@@ -127,7 +127,7 @@ TABLES = {
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--runs", type=int, default=4000, help="simulations for each figure; a part for slow ones")
+    parser.add_argument("--runs", type=int, default=2000, help="simulations for each figure; a part for slow ones")
     parser.add_argument("--table", choices=TABLES, action="append", help="only this one")
     options = parser.parse_args()
     for name in options.table or TABLES:

@@ -26,7 +26,7 @@ def number_pictures(label_paths: pd.Series, predicted_paths: pd.Series) -> Share
     """Pair absolute paths one by one: as they are or as one moved tree, then however spelled, then by file name."""
     label_codes, labelled = pd.factorize(label_paths)
     positions = _positions(predicted_paths, labelled)
-    if np.bincount(positions + 1, minlength=len(labelled) + 1)[1:].all():
+    if (positions != UNMATCHED).all() or np.bincount(positions + 1, minlength=len(labelled) + 1)[1:].all():
         return SharedPictures(label_codes, positions, "")
 
     label_codes, labelled = _composed(label_codes, labelled)

@@ -115,7 +115,7 @@ def _degrees_of_freedom(own: Clustered, other: Clustered, shared: int) -> float:
 
 def bisect(test: Callable[[float], bool], low: float, high: float) -> float:
     """Where `test` turns true."""
-    for _ in range(28):
+    for _ in range(24):
         middle = (low + high) / 2
         low, high = (low, middle) if test(middle) else (middle, high)
     return high
