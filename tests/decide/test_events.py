@@ -207,3 +207,15 @@ def test_a_frame_at_a_time_gives_the_same_events_and_ends_each_that_it_starts(st
     live = watch(*({name: values[[at]] for name, values in whole.items()} for at in range(len(whole["time"]))))[0]
     assert in_order(live) == in_order(watch(whole)[0])
     assert {event[:4] for event in live} == {event[:4] for event in in_order(live)}
+
+
+@pytest.mark.parametrize(("before", "expected"), [("ccccc", [("closure", 5, 60)]), ("ooooo", [])])
+def test_a_head_that_drops_after_the_eyes_shut_has_nodded_off_and_one_that_drops_first_is_reading(before, expected):
+    pitch = np.repeat([0.0, -40, 0], [10, 50, 5])
+    assert (
+        spans(table("ooooo" + before + "h" * 50 + "ooooo") | {"head_yaw": pitch * 0, "head_pitch": pitch}) == expected
+    )
+
+
+def test_the_far_eye_of_a_turned_head_does_not_wink():
+    assert spans(each_eye("ooo" + "r" * 12 + "ooo") | {"head_yaw": np.full(18, 50.0), "head_pitch": np.zeros(18)}) == []

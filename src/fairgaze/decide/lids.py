@@ -40,6 +40,10 @@ class Lids:
     narrowest: float = math.inf  # during the closure, as a share of `opening`
     is_closure: bool = False
 
+    @property
+    def is_shut(self) -> bool:
+        return self.shut_at is not None and self.opened_at is None
+
     def see(self, time: float, aspect: float, *, closed: bool, winking: bool) -> Iterator[Span]:
         if self.opened_at is not None and time - self.opened_at >= SHORTEST_OPENING:
             yield from self.finish()
@@ -51,7 +55,7 @@ class Lids:
                 self.is_closure = True
                 yield "closure", self.shut_at, math.nan
         else:
-            if self.shut_at is not None and self.opened_at is None:
+            if self.is_shut:
                 self.opened_at = time
             if winking:
                 self.lowered_at = -math.inf
@@ -103,7 +107,7 @@ class Wink:
     def see(self, time: float, left: int, right: int) -> Iterator[Span]:
         kind = {(CLOSED, OPEN): "wink_left", (OPEN, CLOSED): "wink_right"}.get((left, right), "")
         self.seen = time
-        if self.kind and not self.is_under_way and time - self.start >= SHORTEST_WINK and left + right != 2 * CLOSED:
+        if self.kind and not self.is_under_way and time - self.start >= SHORTEST_WINK and OPEN in (left, right):
             self.is_under_way = True
             yield self.kind, self.start, math.nan
         if kind != self.kind:

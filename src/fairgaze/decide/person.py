@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from fairgaze.core.schema import CLOSED, OPEN, UNKNOWN, YES
+from fairgaze.core.schema import CLOSED, HIDDEN, OPEN, UNKNOWN, YES
 from fairgaze.decide.lids import Lids, Span, Wink
 from fairgaze.decide.looking import Looking
 
@@ -13,6 +13,9 @@ LONGEST_UNSEEN = 0.5
 """Seconds. What the eyes did during a longer gap is unknown, and a person who is lost for longer is absent."""
 LEAST_EYE_WIDTH = 8.0
 """Pixels. Smaller eyes flicker between open and closed while they keep still."""
+NODDING_PITCH = -20.0
+WINKING_YAW = 35.0
+"""Degrees. In a head turned further, the nose and the foreshortening make the far eye look shut."""
 BLINKS = ("blink", "partial_blink")
 
 
@@ -69,11 +72,14 @@ class Person:
         self._seconds["seen"] += seconds
         width = glimpse.eye_width
         self._eye_width = 0.9 * self._eye_width + 0.1 * width if self._eye_width == self._eye_width else width
-        closed = glimpse.eyes == CLOSED
+        # From above nobody can tell shut eyes from lowered ones, but a head that drops after them has nodded off.
+        nods = glimpse.eyes == HIDDEN and glimpse.head.imag < NODDING_PITCH and bool(self._lids and self._lids.is_shut)
+        closed = glimpse.eyes == CLOSED or nods
         if (closed or glimpse.eyes == OPEN) and not self._eye_width < LEAST_EYE_WIDTH:
             self._seconds["measured"] += seconds
             self._seconds["closed"] += seconds * closed
-            spans += self._wink.see(time, *glimpse.each_eye)
+            is_turned = abs(glimpse.head.real) > WINKING_YAW
+            spans += self._wink.see(time, *((UNKNOWN, UNKNOWN) if is_turned else glimpse.each_eye))
             self._lids = self._lids or Lids(time)
             spans += self._lids.see(time, glimpse.eye_aspect, closed=closed, winking=self._wink.is_under_way)
         elif closed or glimpse.eyes == OPEN:
