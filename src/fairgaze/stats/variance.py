@@ -13,6 +13,7 @@ import numpy as np
 from fairgaze.stats.sample import Sample
 
 _RARE_VALUES_TO_MEET = 5
+_DENSE = 20  # codes that are no sparser than this index an array, which is faster than sorting or searching
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +104,25 @@ class Clustered:
         covariance, shared = 0.0, 0
         if not disjoint:
             few, many = sorted((self, other), key=lambda side: side.count)
-            found = np.minimum(np.searchsorted(many.clusters, few.clusters), many.count - 1)
-            in_few = np.flatnonzero(many.clusters[found] == few.clusters)
+            found = many._positions(few.clusters)
+            in_few = np.flatnonzero(found >= 0)
             covariance, shared = float(few.influence[in_few] @ many.influence[found[in_few]]), len(in_few)
         if self.stratification and other.stratification:
             covariance -= float(self.stratification.totals @ other.stratification.totals)
         return covariance, shared
+
+    def _positions(self, clusters: np.ndarray) -> np.ndarray:
+        """Where each of these stands among ours; -1 if it does not."""
+        if self.clusters[-1] < _DENSE * self.count:
+            return self._position_of.take(clusters, mode="clip")
+        found = np.minimum(np.searchsorted(self.clusters, clusters), self.count - 1)
+        return np.where(self.clusters[found] == clusters, found, -1)
+
+    @cached_property
+    def _position_of(self) -> np.ndarray:
+        positions = np.full(self.clusters[-1] + 2, -1, np.int32)
+        positions[self.clusters] = np.arange(self.count)
+        return positions
 
     def _less_saved(self, variance: float) -> float:
         if self.stratification is None:
@@ -131,9 +145,11 @@ def by_clustering(sample: Sample, weights: np.ndarray | None, expected: np.ndarr
 
 def _sums_by_cluster(clusters: np.ndarray, columns: list[np.ndarray | None]) -> tuple[np.ndarray, list[np.ndarray]]:
     """The clusters that occur, and each column's sum in each; None counts rows."""
-    if clusters.max() < 20 * len(clusters):  # dense enough to count without sorting
+    if (clusters[1:] > clusters[:-1]).all():  # a row each
+        return clusters, [np.ones(len(clusters)) if column is None else column for column in columns]
+    if clusters.max() < _DENSE * len(clusters):
         counts = np.bincount(clusters)
-        found = np.flatnonzero(counts)
+        found = np.flatnonzero(counts > 0)
         return found, [(counts if column is None else np.bincount(clusters, column))[found] for column in columns]
     found, positions = np.unique(clusters, return_inverse=True)
     return found, [np.bincount(positions, column) for column in columns]
