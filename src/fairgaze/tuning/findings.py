@@ -28,9 +28,10 @@ def findings(evidence: Evidence) -> list[str]:
     table, verb = evidence.verdict.held_out, "went" if evidence.adopted else "would go"
     overall = {row.measure: row for row in rows_of(table[table["kind"] == "overall"])}
     sentences = [_lead(evidence), f"{title_of(ACCURACY, evidence)} {verb} {_from_to(overall[ACCURACY])}."]
-    if flags := [one.name for one in evidence.landscape.problem.measures if one.kind == "false flag"]:
-        moves = (f"“{name}” from {percent(overall[name].before)} to {percent(overall[name].after)}" for name in flags)
-        sentences.append(f"False flags {verb}: {listed(moves)}.")
+    for kind, title in (("false flag", "False flags"), ("miss", "Misses")):
+        if names := [one.name for one in evidence.landscape.problem.measures if one.kind == kind]:
+            moves = (f"“{own}” from {percent(overall[own].before)} to {percent(overall[own].after)}" for own in names)
+            sentences.append(f"{title} {verb}: {listed(moves)}.")
     gaps = table[(table["kind"] == "gap") & table["measure"].isin([FALSE_FLAGS, ACCURACY])]
     sentences += [_gap_finding(row, verb) for row in rows_of(gaps)[::-1]]
     recall = evidence.recall[evidence.recall["people"] >= FEWEST_PEOPLE]

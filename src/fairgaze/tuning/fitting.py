@@ -33,7 +33,7 @@ class Landscape:
 
     def score(self, values: Values, without_fold: int = -1) -> Score:
         """On the rows outside one fold, or on all rows."""
-        point = tuple(values[name] for name in self.problem.parameters)
+        point = tuple(map(values.__getitem__, self.problem.parameters))
         if point not in self._known:
             self._known[point] = self._scorer(self.problem.outcomes(values))
         return Score(*self._known[point][without_fold].tolist())

@@ -84,7 +84,7 @@ class BalancedLoss:
                 tried[tuple(values.values())] = values
                 found = score(values)
                 over, own = aim.loss(found)
-                own += sum(values[name] != start[name] for name in start) / people  # a move must gain a person's worth
+                own += len(values.items() - start.items()) / people  # a move must gain a person's worth
                 limits = (found.excess, found.breach, _levelled_down(found, anchor) if anchor else 0.0, over)
                 return (*limits, own) if strict else (own + PENALTY * (PENALTY * found.excess + sum(limits[1:])),)
 

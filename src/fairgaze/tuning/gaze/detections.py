@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from fairgaze.core.faces import Faces
-from fairgaze.core.schema import CENTER, OPEN
+from fairgaze.core.schema import OPEN
 from fairgaze.core.settings import Settings
 from fairgaze.decide.eyes import choose_pupils
 from fairgaze.decide.gaze import Polar, gaze_polar, is_centered, pupil_offsets, sectors
@@ -13,6 +13,8 @@ from fairgaze.decide.rule import decide
 from fairgaze.scoring.answers import decide_anew, without_decisions
 from fairgaze.scoring.protocol import Protocol
 
+_REMEMBERED_FACES = 4_000_000  # for each step, at about 16 bytes each
+_ANY = Settings()
 _OF_PUPILS = ("block_size", "threshold_constant", "pupil_confidence", "least_eye_distance", "keep_gaze")
 _OF_OFFSETS = (*_OF_PUPILS, "remove_roll", "rest_outward")
 
@@ -26,9 +28,10 @@ class Detections:
         # The offsets depend on the resting height only where it fills in a missing axis.
         one_axis = (np.isnan(faces.offset).sum(axis=1) == 1).any()
         self._of_offsets = (*_OF_OFFSETS, "rest_up") if one_axis else _OF_OFFSETS
-        self._pupils = lru_cache(80)(self._work_out_pupils)
-        self._offsets = lru_cache(24)(self._work_out_offsets)
-        self._polar = lru_cache(8)(self._work_out_polar)
+        remembered = max(_REMEMBERED_FACES // max(len(faces), 1), 4)
+        self._pupils = lru_cache(remembered)(self._work_out_pupils)
+        self._offsets = lru_cache(remembered)(self._work_out_offsets)
+        self._polar = lru_cache(remembered)(self._work_out_polar)
 
     def __getitem__(self, rows: np.ndarray) -> "Detections":
         return Detections(self.labels[rows], self.faces[rows], self.protocol, is_table=self.is_table)
@@ -55,9 +58,7 @@ class Detections:
     def gazes(self, settings: Settings) -> Faces:
         """The faces with the gaze that the thresholds give them if their eyes are open."""
         faces, polar = self.polar(settings)
-        return faces.replace(
-            gaze=np.where(is_centered(faces, polar, settings), CENTER, sectors(faces, polar, settings))
-        )
+        return faces.replace(gaze=sectors(faces, polar, settings) * ~is_centered(faces, polar, settings))  # CENTER is 0
 
     def _work_out_pupils(self, keys: tuple) -> Faces:
         settings = _settings(keys)
@@ -79,6 +80,3 @@ def _only(settings: Settings, names: tuple[str, ...]) -> tuple:
 
 def _settings(keys: tuple) -> Settings:
     return _ANY.model_copy(update=dict(keys))
-
-
-_ANY = Settings()

@@ -79,7 +79,7 @@ def all_thresholds(detections: Detections, checks: Checks, start: Settings, *, b
         def at(point: tuple[float, ...]) -> Outcomes:
             return step(start.model_copy(update=dict(zip(names, point, strict=True))))
 
-        return lambda values: at(tuple(values[name] for name in names))
+        return lambda values: at(tuple(map(values.__getitem__, names)))
 
     def eye_step(settings: Settings) -> Outcomes:
         answers = detections.decided(settings)
