@@ -1,4 +1,4 @@
-"""What tuning gains on held-out people: on fairface-hard beside fairlearn and for the papers' methods, and elsewhere."""
+"""What tuning gains on held-out people: on fairface-hard beside fairlearn, for the papers' methods, and elsewhere."""
 
 import time
 from pathlib import Path

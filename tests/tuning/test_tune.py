@@ -262,6 +262,21 @@ def test_the_command(tmp_path, monkeypatch):
         CliRunner().invoke(app, [*call, "--settings", "out/settings.toml"], catch_exceptions=False)
 
 
+def test_a_roster_own_headers_and_weights_reach_the_figures(tmp_path, monkeypatch):
+    labels, measured = simulate(400, rest_up=0.15)
+    monkeypatch.chdir(tmp_path)
+    weights = np.where(labels["gender"] == "male", 9.0, 1.0)
+    labels[["subject", "gender"]].drop_duplicates().to_csv("roster.csv", index=False)
+    labels.drop(columns="gender").assign(sample_weight=weights).to_csv("labels.csv", index=False)
+    measured.rename(columns={"eye_aspect": "lids"}).to_csv("faces.csv", index=False)
+    call = "tune labels.csv --by gender --people roster.csv --predictions faces.csv --column eye_aspect=lids --folds 2"
+    CliRunner().invoke(app, [*call.split(), "--max-false-flags", "0.1", "-o", "out"], catch_exceptions=False)
+    before = pd.read_csv("out/held_out.csv").query("measure == 'eyes'")["before"].iloc[0]
+    right = (measured["eye_aspect"] < 0.2) == (labels["eyes"] == "closed")
+    assert before == pytest.approx(np.average(right, weights=weights))
+    assert before > right.mean() + 0.03
+
+
 @pytest.mark.parametrize(
     ("options", "dropped", "message"),
     [

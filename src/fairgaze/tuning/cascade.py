@@ -27,15 +27,16 @@ class Stage:
 class Cascade(Problem):
     """Stages in order, and each row's true class as a number from 0. Stages may share a parameter."""
 
-    def __init__(self, stages: Sequence[Stage], truth: np.ndarray) -> None:
+    def __init__(self, stages: Sequence[Stage], truth: np.ndarray, class_names: Sequence[str] = ()) -> None:
         self.stages = list(stages)
         self.truth = np.asarray(truth)
         if not 0 < len(self.stages) <= MOST_STAGES:
             raise InputError(f"a cascade has 1 to {MOST_STAGES} stages, not {len(self.stages)}")
         if self.truth.ndim != 1 or self.truth.dtype.kind not in "biu" or not self.truth.size or self.truth.min() < 0:
             raise InputError("the truth needs one class number a row, a whole number from 0")
-        names, classes = np.unique(self.truth, return_inverse=True)
-        accuracy = Measure(ACCURACY, "accuracy", np.arange(len(classes)), classes, [f"class {name}" for name in names])
+        codes, classes = np.unique(self.truth, return_inverse=True)
+        names = [class_names[code] if class_names else f"class {code}" for code in codes]
+        accuracy = Measure(ACCURACY, "accuracy", np.arange(len(classes)), classes, names)
         super().__init__((parameter for stage in stages for parameter in stage.parameters), [accuracy], self._run)
         self._stage_outcomes = lru_cache(len(stages) * max(_REMEMBERED_BYTES // len(self.truth), 2))(self._run_stage)
 

@@ -95,8 +95,10 @@ class _Bootstrap:
     """A Bayesian bootstrap of people, which never empties a class. All measures share its draws."""
 
     def __init__(self, split: Split, seed: int) -> None:
-        random, people = np.random.default_rng(seed), split.sample.design.clusterings[0]
-        self._bundles = (random.permutation(people.max() + 1) % MOST_BUNDLES)[people]
+        random, clusters = np.random.default_rng(seed), split.sample.design.clusterings[0]
+        people = np.unique(clusters[split.sample.rows], return_inverse=True)[1]
+        self._bundles = np.zeros(len(clusters), int)  # for each row of the whole table
+        self._bundles[split.sample.rows] = (random.permutation(people.max() + 1) % MOST_BUNDLES)[people]
         count = self._bundles.max() + 1
         self._draws = np.vstack([np.ones(count), random.exponential(size=(RESAMPLES, count))])
 

@@ -60,13 +60,14 @@ class Evidence:
     def held_out(self) -> pd.DataFrame:
         """Of the settings that are handed back: where the start is kept, nothing changes."""
         table, recall = self.verdict.held_out, self.recall
-        table = pd.concat([table, recall], ignore_index=True) if len(recall) else table
+        table = pd.concat([table, recall], ignore_index=True) if len(recall) and self.paper is None else table
         return table if self.adopted else table.assign(after=table["before"], change=0.0, ci_low=0.0, ci_high=0.0)
 
     @property
     def recall(self) -> pd.DataFrame:
         """Each class at its own stage."""
-        return self.verdict.recall[self.verdict.recall["measure"] != "accuracy recall"]
+        recall = self.verdict.recall
+        return recall if self.paper is not None else recall[recall["measure"] != "accuracy recall"]
 
     @property
     def at_edge(self) -> list[str]:

@@ -127,7 +127,7 @@ def _notes_on_directions(evidence: Evidence) -> list[str]:
     rule, notes = evidence.best.learned_rule("gaze"), []
     if rule and (never := [gaze for gaze in GAZES if gaze not in rule.answers]):
         notes.append(f"The learned rule never answers {listed(never, 'or')}: no face is labelled so.")
-    if evidence.paper is None and (rule or "sector_offset" in evidence.thresholds) and not evidence.best.keep_gaze:
+    if len(evidence.recall) and (rule or "sector_offset" in evidence.thresholds) and not evidence.best.keep_gaze:
         counts = evidence.recall.set_index("group")["people"]
         if thin := [gaze for gaze in (rule.answers if rule else GAZES) if counts.get(gaze, 0) < FEWEST_PEOPLE]:
             notes.append(f"There are few or no labels for {listed(thin)}: check these before relying on them.")

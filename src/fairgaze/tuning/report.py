@@ -114,7 +114,11 @@ def _thresholds(evidence: Evidence) -> Table:
         keys["learned"] = ", ".join(rule.decides for rule in settings.learned) or "none"
     names = [name for name in Settings.model_fields if name in evidence.thresholds or old[name] != new[name]]
     rows = [[name, tuning_figures.written(old[name]), tuning_figures.written(new[name])] for name in names]
-    return Table("Settings", ["", "before", "after" if evidence.adopted else "best found (not used)"], rows)
+    return Table(
+        "Settings" if evidence.paper is None else "Thresholds",
+        ["", "before", "after" if evidence.adopted else "best found (not used)"],
+        rows,
+    )
 
 
 def _paper_tables(evidence: Evidence) -> list[Table]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fairgaze.core.errors import InputError
 from fairgaze.core.faces import Faces, is_shut
-from fairgaze.core.schema import CENTER, UNKNOWN
+from fairgaze.core.schema import CENTER, GAZES, UNKNOWN
 from fairgaze.decide.gaze import is_centered, sectors
 from fairgaze.methods.settings import Settings
 from fairgaze.scoring.stages import GAZE, PUPIL, falsely_shut, looks_away, score_stages
@@ -132,9 +132,8 @@ def paper_thresholds(detections: Detections, start: Settings) -> tuple[Threshold
         raise InputError(NOTHING_TO_TUNE)
     left_out = int((~counted).sum())
     notes = [f"As in the papers, {left_out:,} faces that were lost or called shut are left out."] if left_out else []
-    return Thresholds(
-        Cascade(stages, faces.labels.gaze if by_gaze else np.ones(len(faces.labels), int)), start, notes
-    ), rows
+    cascade = Cascade(stages, faces.labels.gaze, GAZES) if by_gaze else Cascade(stages, np.ones(rows.sum(), int))
+    return Thresholds(cascade, start, notes), rows
 
 
 def paper_hits(faces: Detections, answers: Faces) -> np.ndarray:
