@@ -15,7 +15,7 @@ from fairgaze.tuning.changes import changes, recalls
 from fairgaze.tuning.folds import FOLDS, Split, split_people
 from fairgaze.tuning.objectives import LEVELLING, BalancedLoss, Objective
 from fairgaze.tuning.problem import Measure, Outcomes, Problem, Values
-from fairgaze.tuning.promise import CAUTION, broken_promises, clear_gains
+from fairgaze.tuning.promise import CAUTION, ONE_POINT, broken_promises, clear_gains
 from fairgaze.tuning.scorer import Score
 
 
@@ -55,7 +55,10 @@ class Landscape:
         more_accurate, fairer = clear_gains(self.problem.measures, self.split, before, after, caution)
         if more_accurate and old.worst - new.worst <= LEVELLING * (new.accuracy - old.accuracy):
             return True
-        return (more_accurate or fairer) and self.objective.loss(new) < self.objective.loss(old)
+        # Any shift of a threshold clearly lowers some false flag, so that alone must be worth a point of the loss.
+        least = ONE_POINT if self.objective.promises and not more_accurate else 0.0
+        (old_over, old_loss), (new_over, new_loss) = map(self.objective.loss, (old, new))
+        return (more_accurate or fairer) and (new_over, new_loss + least) < (old_over, old_loss)
 
     def table(self, points: Sequence[Values] | None = None) -> pd.DataFrame:
         """Values and their figures on all rows, for these points or for all that were tried."""
