@@ -8,6 +8,7 @@ from fairgaze.core.faces import Faces
 
 # Rough proportions of a face, for rows that give neither its eye points nor its eye distance.
 EYE_DISTANCE_IN_BOX_WIDTHS, EYE_LINE_IN_BOX_HEIGHTS, EYE_DISTANCE_IN_EYE_WIDTHS = 0.42, 0.4, 2.2
+_LEAST_EYE_DISTANCE_IN_BOX_HEIGHTS = 0.28
 _FACING = np.array([3, 5, 4])  # of an eye's outline: the points across the eye from the first three
 
 
@@ -52,6 +53,14 @@ def eye_distances(faces: Faces, *preferred_xy: np.ndarray) -> np.ndarray:
     """Pixels: as stated, else between the preferred (face, eye, xy) points, the eye centres or the pupils."""
     pairs = map(as_complex, (*preferred_xy, faces.eye_centers, faces.pupils))
     return first_positive(faces.eye_distance, *(np.abs(pair[:, 1] - pair[:, 0]) for pair in pairs))
+
+
+def frontal_eye_distances(faces: Faces) -> np.ndarray:
+    """Pixels, and at least a little under a frontal face's: turning the head makes the eyes no harder to judge."""
+    centers = as_complex(faces.eye_centers)
+    return np.asarray(
+        np.fmax(np.abs(centers[:, 1] - centers[:, 0]), _LEAST_EYE_DISTANCE_IN_BOX_HEIGHTS * faces.box_xywh[:, 3])
+    )
 
 
 @dataclass(frozen=True)

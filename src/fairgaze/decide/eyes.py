@@ -3,14 +3,12 @@
 import numpy as np
 
 from fairgaze.core.faces import Faces, first_known, state_of_both
-from fairgaze.core.geometry import as_complex
+from fairgaze.core.geometry import frontal_eye_distances
 from fairgaze.core.schema import CLOSED, HIDDEN, OPEN, SEEN_IN_OPEN_EYES, UNKNOWN
 from fairgaze.core.settings import Settings
 from fairgaze.decide.learned import learned_answers
 
 _OF_THE_LIDS = ("eye_aspect", "closed_score", "hidden_score", "eye_closed_scores", "eye_hidden_scores")
-# A little under a frontal face's: turning the head brings the eyes closer, but makes them no harder to judge.
-_LEAST_EYE_DISTANCE_IN_BOX_HEIGHTS = 0.28
 
 
 def choose_pupils(faces: Faces, settings: Settings) -> Faces:
@@ -26,9 +24,8 @@ def choose_pupils(faces: Faces, settings: Settings) -> Faces:
         unseen = doubted.any(axis=1) & ~faces.knows("pupils")
         faces = faces.blanked(unseen, "offset", "gaze_yaw_pitch", "gaze_distance", "gaze_angle")
     if settings.least_eye_distance:
-        centers = as_complex(faces.eye_centers)
-        size = np.fmax(np.abs(centers[:, 1] - centers[:, 0]), _LEAST_EYE_DISTANCE_IN_BOX_HEIGHTS * faces.box_xywh[:, 3])
-        faces = faces.blanked(size < settings.least_eye_distance, *SEEN_IN_OPEN_EYES, *_OF_THE_LIDS, "extra")
+        size = frontal_eye_distances(faces)
+        faces = faces.blanked(size < settings.least_eye_distance, *SEEN_IN_OPEN_EYES, *_OF_THE_LIDS)
     return faces
 
 

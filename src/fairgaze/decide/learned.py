@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fairgaze.core.faces import Faces, first_known
-from fairgaze.core.geometry import as_complex
+from fairgaze.core.geometry import as_complex, frontal_eye_distances
 from fairgaze.core.learned import GEOMETRY, Decision, LearnedRule
 from fairgaze.core.schema import FIELDS, UNKNOWN
 from fairgaze.core.settings import Settings
@@ -22,7 +22,8 @@ def learned_answers(faces: Faces, settings: Settings, decision: Decision, otherw
     blocks = np.split(inputs, range(_BLOCK_ROWS, len(inputs), _BLOCK_ROWS))
     best = np.concatenate([_scores(block, rule).argmax(axis=1) for block in blocks])
     codes = np.array([FIELDS[decision].words.index(answer) for answer in rule.answers], np.int8)
-    return first_known(np.where(np.isnan(inputs).any(axis=1), UNKNOWN, codes[best]), otherwise)
+    unseen = np.isnan(inputs).any(axis=1) | (frontal_eye_distances(faces) < settings.least_eye_distance)
+    return first_known(np.where(unseen, UNKNOWN, codes[best]), otherwise)
 
 
 def read_inputs(faces: Faces, settings: Settings, names: Sequence[str]) -> np.ndarray:
