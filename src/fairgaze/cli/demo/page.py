@@ -32,7 +32,7 @@ def demo_page(photo: np.ndarray, faces: "Faces", probes: "Probes", audited: "Aud
     marked = draw_faces(photo, core.Faces.from_columns(faces.to_pandas()))
     costs = gaze(audited.tables["factors"]).sort_values(["cost", "level"], ascending=[False, True])
     costs = costs.drop_duplicates("factor").head(_DEAREST)
-    gaps = gaze(audited.gaps).query("attribute == 'race'")
+    spread = audited.spread.query("method == @TEXTBOOK and measure == 'gaze' and attribute == 'race'")
     held_out = tuned.held_out[tuned.held_out["measure"] == "gaze"]
     return render(
         "cli/demo/page.html",
@@ -45,8 +45,7 @@ def demo_page(photo: np.ndarray, faces: "Faces", probes: "Probes", audited: "Aud
         notes=probe_notes(probes.labels.columns),
         totals={method: gaze(audited.totals, method).iloc[0] for method in ("default", TEXTBOOK)},
         races=gaze(audited.groups).query("attribute == 'race'").to_dict("records"),
-        verdicts=gaps["verdict"].value_counts().to_dict(),
-        reference=gaps["reference"].iloc[0],
+        spread=spread.iloc[0],
         costs=[row | {"change": describe(row["factor"], row["level"])} for row in costs.to_dict("records")],
         aspect=TEXTBOOK_ASPECT,
         tuned=tuned,
