@@ -15,6 +15,7 @@ OFFSET_PER_DEGREE = EYEBALL_RADIUS * torch.pi / 180
 # Chosen on the held-out pictures, so that stored thresholds of 0.2 for closed and 0.3 for hidden keep their meaning.
 STATE_BIAS = (0.0, 1.3, 0.5)
 FIRST_OPINION_SHARE = 0.7
+PROFILE_YAW = 54.0  # degrees at which the far eye goes behind the nose
 ALIKE, UNLIKE = 0.4, 0.7  # differences between the two eyes' chances of being open
 
 
@@ -124,7 +125,9 @@ class Judge(nn.Module):
         # Eyes that look alike are judged together, which is surer. Eyes that differ are each on their own.
         together = own.mean(1, True) * (1 - FIRST_OPINION_SHARE) + first_states[:, None] * FIRST_OPINION_SHARE
         alike = ((UNLIKE - (is_open[:, :1] - is_open[:, 1:]).abs()) / (UNLIKE - ALIKE)).clamp(0, 1)
-        shut = own + alike * (together - own)
+        closed, hidden = (own + alike * (together - own)).split(1, 2)
+        behind_nose = ((heads[..., :1] + PROFILE_YAW) * -0.25).sigmoid()
+        shut = torch.cat([closed * (1 - behind_nose), torch.maximum(hidden, behind_nose)], 2)
 
         turns = turns * (self.unmirror * 10)
         weights = (is_open.detach() + 1e-3) * trust.sigmoid()

@@ -70,7 +70,7 @@ def check_losses(
 
 
 def main() -> None:
-    parser = training_arguments(__doc__, steps=5_500, batch=256, rate=0.01)
+    parser = training_arguments(__doc__, steps=8_000, batch=256, rate=0.01)
     parser.add_argument("--bare", action="store_true", help="train the second check, which knows only uncovered faces")
     args = parser.parse_args()
 

@@ -55,7 +55,7 @@ def judge_losses(model: Judge, data: JudgeData, any_view: Lottery, worst: WorstG
 
 
 def main() -> None:
-    args = training_arguments(__doc__, steps=5_000, batch=256, rate=0.02).parse_args()
+    args = training_arguments(__doc__, steps=4_000, batch=256, rate=0.02).parse_args()
 
     data, model, worst = JudgeData(args.work), starting_point(Judge(), "judge", args), WorstGroups(len(RACES))
     any_view = Lottery(~data.held_out[data.views["sample"].cpu().numpy()])

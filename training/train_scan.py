@@ -83,7 +83,7 @@ def scan_losses(model: ScanNet, data: FinderData, worst: WorstGroups, batch: int
 
 
 def main() -> None:
-    args = training_arguments(__doc__, steps=14_000, batch=192, rate=0.012).parse_args()
+    args = training_arguments(__doc__, steps=11_000, batch=192, rate=0.012).parse_args()
 
     data, model, worst = FinderData(args.work), starting_point(ScanNet(), "scan", args), WorstGroups(GROUPS)
     checkpoint = args.work / "scan.safetensors"

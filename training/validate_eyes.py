@@ -47,7 +47,7 @@ def iris_centers(photos: list[Photo], teacher: TeacherPoints) -> pd.DataFrame:
 
 
 def pupil_errors(pupils: np.ndarray, edges: pd.DataFrame) -> str:
-    errors = (pupils - edges[["left", "right"]].to_numpy()) / edges[["size"]].to_numpy().real
+    errors = (pupils - edges[["left", "right"]].to_numpy()) * (1 / edges[["size"]].to_numpy().real)
     errors[:, 1] = -errors[:, 1].conj()
     errors = errors[np.isfinite(errors)] * 1000
     bias = complex(np.median(errors.real), np.median(errors.imag))

@@ -30,7 +30,7 @@ _redirecting = threading.Lock()
 
 class MediaPipe(Method):
     # Medians on training photos, and a distance that holds about 98% of the portraits that look at the camera.
-    defaults = Settings(method="mediapipe", rest_up=REST_UP, rest_outward=0.05, center_distance=0.09, contact_angle=8)
+    defaults = Settings(method="mediapipe", rest_up=REST_UP, rest_outward=0.05, center_distance=0.09, contact_angle=7)
 
     def __init__(self) -> None:
         self._mediapipe = import_extra("mediapipe", "mediapipe")

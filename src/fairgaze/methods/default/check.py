@@ -21,7 +21,7 @@ FACE = np.dtype(
     ]
 )
 
-HOPELESS_LOGIT, MIN_LOGIT, SURE_LOGIT, CERTAIN_LOGIT = -1.0, 0.0, 4.0, 6.0
+HOPELESS_LOGIT, MIN_LOGIT, SURE_LOGIT, CERTAIN_LOGIT = -1.5, -1.0, 4.0, 6.0
 MAX_CORRECTION = 0.25  # of size and roll; a face that was seen further off than this is looked at again
 MAX_OVERLAP = 0.3
 CLEAR_PROPOSAL_LOGIT, MAX_CLEAR = 2.5, 200

@@ -1,7 +1,7 @@
 """Finds faces at any roll: the scan proposes, the check aligns, and the head net confirms and gives the pose.
 
 The check and the head net know covered faces too, and so take more things for faces. A doubtful face therefore needs
-one of two witnesses: a second check that knows only bare faces, or the eye net seeing two clear eyes.
+one of two witnesses: a second check that knows only bare faces, or the eye net seeing clear eyes.
 """
 
 from pathlib import Path
@@ -14,8 +14,8 @@ from fairgaze.methods.default.scan import Scan
 from fairgaze.methods.network import load_network, run_in_batches
 
 # Of the mean of the check's and the head net's logits. Clear eyes lower the least logit by EYES_WORTH.
-MIN_LOGIT, EYES_WORTH, SURE_LOGIT = 5.0, 4.0, 7.0
-MIN_BARE_LOGIT, BARE_SHARE = 1.0, 0.65  # of the second check's logit mixed with that mean, and its share in the mix
+MIN_LOGIT, EYES_WORTH, SURE_LOGIT = 5.0, 5.0, 7.0
+MIN_BARE_LOGIT, BARE_SHARE = 0.5, 0.5  # of the second check's logit mixed with that mean, and its share in the mix
 TURNED_HANDICAP = 1.5  # most faces are upright, and three more searches are three more chances of a false one
 UPRIGHT_LEAD = 2.0  # where both claim one place: eyes alone look much the same upside down
 # The picture is searched turned if the scan's logit of a turned face is above these, without and with a likely face.

@@ -41,7 +41,7 @@ class Default(Method):
         center_distance=0.05,
         diagonal_width=35,
         least_eye_distance=16,
-        contact_angle=8,
+        contact_angle=7,
     )
 
     def __init__(self, weights: Path = WEIGHTS) -> None:
@@ -90,7 +90,7 @@ class Default(Method):
 
     def _read(self, levels: list[np.ndarray], faces: np.ndarray) -> _Seen:
         eyes = self._eyes.read(levels, faces["eyes"], faces["across"], np.ascontiguousarray(faces["head_angles"]))
-        logits = merits(faces, np.minimum(*eyes.confidence.T))
+        logits = merits(faces, np.add(*eyes.confidence.T) * 0.5)
         if not (kept := logits > 0).all():
             faces, logits, eyes = faces[kept], logits[kept], Eyes(*(values[kept] for values in eyes))
         boxes = np.array(boxes_xywh(faces)).reshape(-1, 4)

@@ -11,7 +11,7 @@ import numpy as np
 from fairgaze.methods.default.crops import SCAN_FILL, SCAN_LEVELS, SCAN_SIZE, SCAN_STRIDE
 from fairgaze.methods.network import load_network
 
-MIN_LOGIT, MIN_TURNED_LOGIT = -1.2, -0.5  # low, because the check throws out what is no face
+MIN_LOGIT, MIN_TURNED_LOGIT = -1.6, -0.6  # low, because the check throws out what is no face
 MAX_PIXELS = 6_500_000  # a larger halving is not scanned, which bounds time and memory
 
 
