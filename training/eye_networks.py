@@ -16,6 +16,7 @@ OFFSET_PER_DEGREE = EYEBALL_RADIUS * torch.pi / 180
 STATE_BIAS = (0.0, 1.3, 0.5)
 FIRST_OPINION_SHARE = 0.7
 PROFILE_YAW = 54.0  # degrees at which the far eye goes behind the nose
+BOWED_PITCH, PLAINLY_CLOSED = -29.0, 0.8
 ALIKE, UNLIKE = 0.4, 0.7  # differences between the two eyes' chances of being open
 
 
@@ -126,6 +127,9 @@ class Judge(nn.Module):
         together = own.mean(1, True) * (1 - FIRST_OPINION_SHARE) + first_states[:, None] * FIRST_OPINION_SHARE
         alike = ((UNLIKE - (is_open[:, :1] - is_open[:, 1:]).abs()) / (UNLIKE - ALIKE)).clamp(0, 1)
         closed, hidden = (own + alike * (together - own)).split(1, 2)
+        # From above, lowered lids and shut ones look alike, so only the plainest closure counts there.
+        unsure = closed * ((BOWED_PITCH - heads[..., 1:]) * 0.7).sigmoid() * ((PLAINLY_CLOSED - closed) * 40).sigmoid()
+        closed, hidden = closed - unsure, hidden + unsure
         behind_nose = ((heads[..., :1] + PROFILE_YAW) * -0.25).sigmoid()
         shut = torch.cat([closed * (1 - behind_nose), torch.maximum(hidden, behind_nose)], 2)
 

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fairgaze.core.faces import Faces
 from fairgaze.core.schema import GAZES
+from fairgaze.decide.rule import decide
 from fairgaze.io.pictures import read_picture
 from fairgaze.methods.default.method import Default
 
@@ -38,15 +40,17 @@ def run(step, *arguments):
 def work(shared, tmp_path_factory):
     data, work = tmp_path_factory.mktemp("data"), tmp_path_factory.mktemp("work")
     portraits = iter(sorted((shared / "data/london/images").glob("*.jpg")))
-    for name, count in {"fairface": 16, "congress": 6, "open-images": 2, "clothing": 4}.items():
+    # These numbers put some pictures of the sets among the held-out ones.
+    sets = {"fairface": range(26, 42), "congress": range(26, 32), "open-images": (1, 2), "clothing": (1, 2, 3, 10)}
+    for name, numbers in sets.items():
         (data / name / "images").mkdir(parents=True)
-        for number in range(1, count + 1):
+        for number in numbers:
             picture = cv2.imread(str(next(portraits)))
             part = {"fairface": picture[215:515, 188:488], "clothing": picture[:150]}.get(
                 name, picture[100:600, 90:590]
             )
             cv2.imwrite(str(data / name / f"images/{number}.jpg"), cv2.resize(part, (224, 224)))
-    people = pd.DataFrame({"file": [f"train/{number}.jpg" for number in range(1, 17)], "race": "White"})
+    people = pd.DataFrame({"file": [f"train/{number}.jpg" for number in range(26, 42)], "race": "White"})
     people.to_csv(data / "fairface/images/fairface_label_train.csv")
     models = ("--models", shared / "models")
     run("label_faces", data, work, *models)
@@ -110,10 +114,29 @@ def test_the_checkpoints_export_to_what_is_shipped(work, tmp_path, shared, capsy
 
 @pytest.mark.parametrize("eighth", range(8))
 def test_the_smooth_rule_names_the_directions_as_the_decision_rule_does(eighth):
-    from fairgaze.core.faces import Faces
-    from fairgaze.decide.rule import decide
     from training.eye_labels import direction_logits
 
     offsets = np.outer([0.02, 0.15], [np.cos(eighth * np.pi / 4), np.sin(eighth * np.pi / 4)])
     smooth = direction_logits(torch.tensor(offsets).float(), Default.defaults.center_distance).argmax(1)
     assert [GAZES[code] for code in smooth] == decide(Faces(offset=offsets), Default.defaults).column("gaze").tolist()
+
+
+@pytest.mark.parametrize(
+    ("head", "chance_closed", "expected"),
+    [
+        ((0, 0), 0.5, ["closed"] * 2),
+        ((0, -40), 0.5, ["hidden"] * 2),
+        ((0, -40), 0.95, ["closed"] * 2),
+        ((70, 0), 0.01, ["open", "hidden"]),
+    ],
+)
+def test_the_heads_pose_hides_doubtful_lids_from_above_and_the_far_eye_in_profile(head, chance_closed, expected):
+    from training.eye_networks import Judge
+
+    judge = Judge().eval().requires_grad_(False)
+    judge.head.weight.zero_()
+    judge.head.bias[:3] = torch.tensor([1 - chance_closed, chance_closed, 1e-6]).log() - judge.state_bias
+    features = torch.zeros(1, 2, 96, 4, 6), torch.zeros(1, 2, 110)
+    closed, hidden = judge(*features, torch.tensor([[chance_closed, 0]]), torch.tensor([head]).float()).shut.unbind(2)
+    faces = decide(Faces(eye_closed_scores=closed.numpy(), eye_hidden_scores=hidden.numpy()), Default.defaults)
+    assert [faces.column(f"{side}_eye_state")[0] for side in ("left", "right")] == expected

@@ -16,7 +16,7 @@ from fairgaze.methods.network import load_network, run_in_batches
 # Of the mean of the check's and the head net's logits. Clear eyes lower the least logit by EYES_WORTH.
 MIN_LOGIT, EYES_WORTH, SURE_LOGIT = 5.0, 5.0, 7.0
 MIN_BARE_LOGIT, BARE_SHARE = 0.5, 0.5  # of the second check's logit mixed with that mean, and its share in the mix
-TURNED_HANDICAP = 1.5  # most faces are upright, and three more searches are three more chances of a false one
+TURNED_HANDICAP = 2.3  # most faces are upright, and three more searches are three more chances of a false one
 UPRIGHT_LEAD = 2.0  # where both claim one place: eyes alone look much the same upside down
 # The picture is searched turned if the scan's logit of a turned face is above these, without and with a likely face.
 SUSPECT_TURNED, CLEARLY_TURNED = -2.5, 3.5
