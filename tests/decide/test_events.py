@@ -219,3 +219,13 @@ def test_a_head_that_drops_after_the_eyes_shut_has_nodded_off_and_one_that_drops
 
 def test_the_far_eye_of_a_turned_head_does_not_wink():
     assert spans(each_eye("ooo" + "r" * 12 + "ooo") | {"head_yaw": np.full(18, 50.0), "head_pitch": np.zeros(18)}) == []
+
+
+def test_two_lowered_lids_either_side_of_the_threshold_are_no_wink():
+    def with_scores(left):
+        return each_eye("ooo" + "l" * 12 + "ooo") | {
+            "left_closed_score": np.repeat([0, left, 0], [3, 12, 3]),
+            "right_closed_score": np.full(18, 0.15),
+        }
+
+    assert spans(with_scores(0.3)) == [] and spans(with_scores(0.9)) == [("wink_left", 3, 15)]

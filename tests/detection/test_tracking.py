@@ -77,12 +77,12 @@ def test_a_face_of_a_few_frames_is_nobody_and_one_that_lasts_keeps_its_first_fra
     assert frames == [{0: 200}] * 32 + [{0: 200, 1: 110}] * 9
 
 
-@pytest.mark.parametrize(("frames", "people"), [(20, 0), (40, 1)])
-def test_a_face_whose_eyes_never_show_must_last_a_second(frames, people):
+@pytest.mark.parametrize(("frames", "score", "people"), [(20, 1, 0), (40, 1, 1), (40, 0.7, 0), (70, 0.7, 1)])
+def test_a_face_whose_eyes_never_show_must_last_a_second_or_two(frames, score, people):
     class Hidden(ScanOnly):
         def measure(self, picture):
             faces = super().measure(picture)
-            return faces.replace(hidden_score=np.ones(len(faces)))
+            return faces.replace(hidden_score=np.ones(len(faces)), score=np.full(len(faces), score))
 
     assert sum(map(len, track([[]] + [[(50, 50)]] * frames + [[]] * 10, Hidden()))) == frames * people
 

@@ -5,17 +5,19 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from fairgaze.core.faces import Faces
 from fairgaze.core.geometry import as_complex
-from fairgaze.core.schema import CLOSED
+from fairgaze.core.schema import CLOSED, OPEN
 from fairgaze.core.settings import Settings
 from fairgaze.decide.lids import Span
 from fairgaze.decide.looking import directions
 from fairgaze.decide.person import BLINKS, LEAST_EYE_WIDTH, Glimpse, Person, Summary
 
-KINDS = ("blink", "partial_blink", "wink_left", "wink_right", "closure", "look_away", "absent")
 NUMBER_KEPT_SECONDS = 5.0
 """A face that is back near its place within this time, as after a look behind, keeps its number."""
+_WINK_CONTRAST = 0.5  # between the eyes' scores for closed
 
 
 class Event(NamedTuple):
@@ -53,7 +55,7 @@ class EventFinder:
         self._sees_lids = self._sees_lids or bool(
             any(map(faces.holds, ("eye_aspect", "closed_score", "eye_closed_scores"))) or (faces.eyes == CLOSED).any()
         )
-        seen = (faces.eyes, faces.eye_states, faces.eye_width, faces.eye_aspect, faces.eye_contact)
+        seen = (faces.eyes, _clear_eye_states(faces), faces.eye_width, faces.eye_aspect, faces.eye_contact)
         aims = (directions(faces), as_complex(faces.head_yaw_pitch))
         frames = zip(faces.image.tolist(), faces.time.tolist(), faces.shot_number.tolist(), strict=True)
         glimpses = map(Glimpse._make, zip(*(values.tolist() for values in (*seen, *aims)), strict=True))
@@ -88,6 +90,13 @@ class EventFinder:
             message = "no blinks are counted in %.1f s of %r, where the eyes are under %g pixels wide"
             log.warning(message, seconds, image, LEAST_EYE_WIDTH)
         return events
+
+
+def _clear_eye_states(faces: Faces) -> np.ndarray:
+    """Two lowered lids often lie on either side of the threshold. That is no wink, so both count as open."""
+    left, right = faces.eye_closed_scores.T
+    is_doubtful = (np.abs(left - right) < _WINK_CONTRAST) & (faces.eyes == OPEN)
+    return np.where(is_doubtful[:, None] & (faces.eye_states == CLOSED), OPEN, faces.eye_states)
 
 
 def blinks_among(events: Iterable[Event]) -> list[Blink]:

@@ -46,7 +46,7 @@ class JumpFinder:
         if last is None:
             return False
         change = cv2.norm(last, small, cv2.NORM_L1) / small.size
-        recent = sorted(self._changes)[:-1]  # the largest may have been a cut itself
+        recent = sorted(self._changes)[:-1] or list(self._changes)  # the largest may have been a cut itself
         self._changes.append(change)
         return change > max(LEAST_JUMP, JUMP_RATIO * max(recent, default=0)) and (
             bool(recent) or seconds < LONGEST_STEP

@@ -87,7 +87,7 @@ def detect_frames(
 ) -> Generator[Frame, None, None]:
     """Yield each frame with its faces, whose numbers stay with them. Memory does not grow with the video's length.
 
-    A frame comes out once the next is in, and up to a second later while a new face is being confirmed.
+    A frame comes out once the next is in, and up to 2.5 s later while a new face is being confirmed.
 
     Args:
         source: A video's path, a camera's number (0 is the first), or your own pictures in order.

@@ -22,7 +22,9 @@ CONFIRM_SECONDS = 0.125
 """A face whose eyes show for this long is a person."""
 CONFIRM_WITHOUT_EYES_SECONDS = 1.0
 """Hands, ears and hair pass for faces with hidden eyes, so such a face must last longer."""
-LONGEST_WAIT_SECONDS = 1.5
+SURE_SCORE = 0.9
+"""Below it, such a face must last twice as long. Over 95% of the training faces with hidden eyes score higher."""
+LONGEST_WAIT_SECONDS = 2.5
 LONGEST_DROPOUT_SECONDS = 0.25
 _EYES_SHOW_BELOW = 0.5  # of the hidden score
 
@@ -103,11 +105,13 @@ class _Roll:
         elapsed, is_first = (0.0, True) if self._time is None else (time - self._time, tracked.after_cut)
         hidden = np.fmin(*tracked.faces.eye_hidden_scores.T) if tracked.faces.holds("eye_hidden_scores") else None
         scores = (tracked.faces.hidden_score if hidden is None else hidden).tolist()
-        for track, score in sorted(zip(tracked.tracks, scores, strict=True)):
+        for track, hidden_score, score in sorted(
+            zip(tracked.tracks, scores, tracked.faces.score.tolist(), strict=True)
+        ):
             candidate = self._candidates.setdefault(track, _Candidate(time, time, is_first))
             candidate.last_seen = time
-            candidate.seconds += elapsed
-            candidate.seconds_with_eyes += elapsed * (not score > _EYES_SHOW_BELOW)
+            candidate.seconds += elapsed / 2 if score < SURE_SCORE else elapsed
+            candidate.seconds_with_eyes += elapsed * (not hidden_score > _EYES_SHOW_BELOW)
         present = [self._candidates[track] for track in tracked.tracks]
         for track, candidate in list(self._candidates.items()):
             if not candidate.is_decided:
