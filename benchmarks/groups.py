@@ -8,7 +8,6 @@ import pandas as pd
 import fairgaze
 from benchmarks.common import arguments, publish
 from benchmarks.systems import Fairgaze, answers, percent, pupil_errors, read_set
-from fairgaze.core.schema import CONFIDENCES
 
 AGE_BANDS = {"0-2": "0-9", "3-9": "0-9"} | dict.fromkeys(("60-69", "more than 70"), "60+")
 
@@ -33,7 +32,7 @@ def by_confidence(data: Path) -> pd.DataFrame:
         labels = read_set(data / name)
         found = answers(Fairgaze(), labels)
         parts.append(
-            pd.DataFrame({"error": pupil_errors(labels, found), "trust": found[list(CONFIDENCES)].min(axis=1)})
+            pd.DataFrame({"error": pupil_errors(labels, found), "trust": found[["left_pupil_confidence", "right_pupil_confidence"]].min(axis=1)})
         )
     faces = pd.concat(parts).dropna()
     ranks = ["lowest 2%", "next 8%", "next 40%", "highest 50%"]

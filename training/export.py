@@ -19,6 +19,8 @@ from training.pack import is_validation, load_photos
 from training.quantise import calibration_inputs, quantise
 
 TOLERANCE = 0.05  # in eye distances; a pupil's confidence is the chance that it is this close
+# So many people look at the camera that the judge leans toward it. In degrees, from drawn glances in held-out faces.
+SHORTFALL, SHORTFALL_REACH = 2.2, 10.0
 
 
 class ShippedScan(nn.Module):
@@ -61,7 +63,8 @@ class ShippedEyes(nn.Module):
         # An error in a plane whose size has a gamma distribution with this mean.
         reach = 2 * TOLERANCE * EYE_WINDOW.face_size * (-seen.log_error).exp()
         confidence = (1 - (1 + reach) * (-reach).exp()) * (1 - closed - hidden).clamp(min=0)
-        return seen.points * self.unmirror, confidence, closed, hidden, judged.offset, judged.gaze_angles
+        gaze_angles = judged.gaze_angles + SHORTFALL * (judged.gaze_angles / SHORTFALL_REACH).tanh()
+        return seen.points * self.unmirror, confidence, closed, hidden, judged.offset, gaze_angles
 
 
 def export(model: ShippedScan | OnBytes | ShippedEyes, inputs: dict[str, np.ndarray], path: Path, int8: bool) -> None:
