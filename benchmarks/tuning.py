@@ -1,4 +1,4 @@
-"""What tuning gains on held-out people: on fairface-hard beside fairlearn, for the papers' methods, and elsewhere."""
+"""What tuning gains on held-out people: on fairface-hard beside fairlearn, and for the papers' methods."""
 
 import time
 from pathlib import Path
@@ -20,7 +20,7 @@ from fairgaze.tuning.fitting import held_out_outcomes
 from fairgaze.tuning.gaze.checks import Checks
 from fairgaze.tuning.promise import GUARDED_CLASS
 
-PARTS = ("hard", "papers", "small")
+PARTS = ("hard", "papers")
 
 
 def moved(row: Any, written: Any, *, interval: bool = True) -> str:
@@ -128,21 +128,6 @@ def papers(folder: Path, pictures: Path, faces: int | None, *, write: bool) -> N
     publish("tuning.md", "papers", pd.DataFrame(rows), write=write)
 
 
-def small(gaze: Path, muct: Path, *, write: bool) -> None:
-    rows = []
-    for labels, method, protocol in (
-        (gaze, "mediapipe", "default"),
-        (gaze, "retina", "default"),
-        (gaze, "retina", "paper"),
-        (muct, "threshold", "default"),
-    ):
-        tuned = fairgaze.tune(labels, by="gender", method=method, protocol=protocol, progress=True)
-        rows.append(
-            tuned_figures(f"`{method}` on `{labels.parent.name}`" + ", paper protocol" * (protocol == "paper"), tuned)
-        )
-    publish("tuning.md", "small", pd.DataFrame(rows), write=write)
-
-
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", choices=PARTS, help="one of the tables")
@@ -155,8 +140,6 @@ def main() -> None:
         papers(
             sets / "fairface-hard", options.data.absolute() / "fairface" / "images", options.faces, write=options.write
         )
-    if "small" in parts:
-        small(sets / "fairface-gaze" / "labels.csv", options.data / "muct" / "labels.csv", write=options.write)
 
 
 if __name__ == "__main__":
