@@ -32,7 +32,9 @@ def by_confidence(data: Path) -> pd.DataFrame:
         labels = read_set(data / name)
         found = answers(Fairgaze(), labels)
         parts.append(
-            pd.DataFrame({"error": pupil_errors(labels, found), "trust": found[["left_pupil_confidence", "right_pupil_confidence"]].min(axis=1)})
+            pd.DataFrame(
+                {"error": pupil_errors(labels, found), "trust": found.filter(like="pupil_confidence").min(axis=1)}
+            )
         )
     faces = pd.concat(parts).dropna()
     ranks = ["lowest 2%", "next 8%", "next 40%", "highest 50%"]
