@@ -47,6 +47,8 @@ def make_video(data: Path, folder: Path, minutes: int) -> Path:
 def watch(source: Path) -> tuple[str, str, str]:
     """The command's wall time, and the peak resident memory of its own process and of its largest worker."""
     command = [*FAIRGAZE, "detect", source, "-o", source.with_suffix(".csv")]
+    if source.is_file():
+        command += ["--events", source.with_suffix(".events.csv"), "--summary", source.with_suffix(".summary.csv")]
     environment = os.environ | {"FAIRGAZE_CACHE": str(source.with_suffix(".cache"))}
     start, peaks = time.perf_counter(), {}
     run = psutil.Popen(command, env=environment, stdout=subprocess.DEVNULL)

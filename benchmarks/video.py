@@ -49,6 +49,23 @@ def rival_blinks(frames: list) -> int:
     return len(blinks_among(in_order(events + finder.finish())))
 
 
+def steadiness(folder: Path) -> str:
+    """One-frame flips of `eyes` or `gaze` in real clips, and what their events and summary cost."""
+    start = time.process_time()
+    faces = fairgaze.detect(folder, workers=1)
+    measured = time.process_time()
+    people = len(faces.summary())
+    share = (time.process_time() - measured) / (measured - start)
+    rows = faces.to_pandas().dropna(subset="face").fillna({"eyes": "", "gaze": ""})
+    labels = rows.groupby(["image", "face"])[["eyes", "gaze"]]
+    before, after = labels.shift(1), labels.shift(-1)
+    flips = ((before == after) & (before != rows[["eyes", "gaze"]])).any(axis=1).sum()
+    return (
+        f"In six real clips, {flips} of {len(rows):,} face-frames ({flips / len(rows):.2%}) are one-frame flips, blinks "
+        f"included, and {people} numbers are given. Events and the summary add {share:.0%} to the time."
+    )
+
+
 def main() -> None:
     options = arguments_with_rival(__doc__)
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
@@ -76,6 +93,7 @@ def main() -> None:
         rows.append((system, wrong, -excess.clip(upper=0).sum(), excess.clip(lower=0).sum(), *times))
     columns = ["", "blinks miscounted", "too few", "too many", "ms a frame, from the file", "ms a decoded frame"]
     publish("video.md", "zju", pd.DataFrame(rows, columns=columns), write=options.write)
+    publish("video.md", "steady", steadiness(options.data / "clips" / "images"), write=options.write)
 
 
 if __name__ == "__main__":
