@@ -61,8 +61,8 @@ def steadiness(folder: Path) -> str:
     before, after = labels.shift(1), labels.shift(-1)
     flips = ((before == after) & (before != rows[["eyes", "gaze"]])).any(axis=1).sum()
     return (
-        f"In six real clips, {flips} of {len(rows):,} face-frames ({flips / len(rows):.2%}) are one-frame flips, blinks "
-        f"included, and {people} numbers are given. Events and the summary add {share:.0%} to the time."
+        f"In six real clips, {flips} of {len(rows):,} face-frames ({flips / len(rows):.2%}) are one-frame flips, "
+        f"blinks included, and {people} numbers are given. Events and the summary add {share:.0%} to the time."
     )
 
 
