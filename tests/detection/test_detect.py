@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 import tracemalloc
@@ -68,10 +69,12 @@ def test_frames_of_ones_own_take_no_more_memory_as_they_go():
         small = spots.picture((20, 20), size=(40, 40))
         for frame in fairgaze.detect_frames([small] * 1200, method=spots.Spots(), fps=10):
             if frame.number in (200, 1199):
+                gc.collect()  # empties Python's free lists, whose size depends on the tests that ran before
                 sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
-    assert frame.time == 119.9 and sizes[1] - sizes[0] < 20_000
+    # Bounded caches fill by about 35 kB in all; keeping each frame's result would take far more.
+    assert frame.time == 119.9 and sizes[1] - sizes[0] < 100_000
 
 
 def test_a_name_that_is_not_utf8_does_not_end_the_run(tmp_path):
