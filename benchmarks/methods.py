@@ -17,7 +17,7 @@ PHOTOS = 150
 MODEL_CALLS = {
     "threshold": ("_find_faces", "eye_outlines"),
     "retina": ("_scan", "eye_outlines"),
-    "mediapipe": ("_landmarks",),
+    "mediapipe": ("_detect",),
 }
 
 
