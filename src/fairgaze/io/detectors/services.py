@@ -3,8 +3,8 @@
 Keys are in lower case and without underscores, as the services' client libraries spell them in several ways.
 
 Neither reference gives the angles' signs. In published responses of both, positive yaw is toward the viewer's right
-and positive roll is clockwise. Vision's pitch is up; Rekognition's is taken as up, unconfirmed. Rekognition's pupils
-are the same points as its eyeLeft and eyeRight, so the eye centres are taken midway between the corners.
+and positive roll is clockwise; the nose rises as the pitch does. Rekognition's pupils are the same points as its
+eyeLeft and eyeRight, so the eye centres are taken midway between the corners.
 """
 
 import math
