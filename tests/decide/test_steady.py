@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fairgaze.core.faces import Faces
@@ -8,6 +8,7 @@ from fairgaze.core.settings import Settings
 from fairgaze.decide.events import EventFinder, blinks_among, in_order
 from fairgaze.decide.rule import decide
 from fairgaze.decide.steady import decide_blocks, decide_table
+from fairgaze.scoring.answers import without_decisions
 
 SETTINGS = Settings(closed_score=0.5, hidden_score=0.5, center_distance=0.05)
 # The offset, the scores for closed and hidden, and the eye aspect ratio. `n` is called closed with the lids still.
@@ -85,3 +86,19 @@ def test_no_blink_is_lost_or_shifted(pattern, fps):
 
     measured = video("cc" + pattern, fps)
     assert blinks(decide_table(measured, SETTINGS)) == blinks(decide(measured, SETTINGS))
+
+
+@given(st.lists(st.tuples(st.sampled_from("crxnh"), st.sampled_from([0.01, 0.9])), min_size=3, max_size=8))
+@example([("c", 0.9), ("h", 0.01), ("c", 0.9)])
+def test_a_saved_table_is_decided_again_as_it_was(frames):
+    pattern, confidences = zip(*frames, strict=True)
+    faces, settings = video(pattern), SETTINGS.model_copy(update={"pupil_confidence": 0.05})
+    measured = faces.replace(
+        pupil_confidences=np.column_stack([confidences] * 2),
+        eye_closed_scores=np.column_stack([faces.closed_score] * 2),
+        eye_hidden_scores=np.column_stack([faces.hidden_score] * 2),
+    )
+    saved = decide_table(measured, settings)
+    again = decide_table(without_decisions(saved, settings), settings)
+    for column in ("status", "eyes", "gaze"):
+        assert again.column(column).tolist() == saved.column(column).tolist()

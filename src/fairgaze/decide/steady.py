@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairgaze.core.faces import Faces, is_shut
-from fairgaze.core.schema import CLOSED, OPEN, SEEN_IN_OPEN_EYES, UNKNOWN
+from fairgaze.core.schema import CLOSED, OK, OPEN, SEEN_IN_OPEN_EYES, UNKNOWN
 from fairgaze.core.settings import Settings
 from fairgaze.decide.lids import LOWERED, SHORTEST_OPENING
 from fairgaze.decide.rule import decide
@@ -121,4 +121,5 @@ def _with_labels(measured: Faces, decided: Faces, changed: dict[int, _Row], sett
         decided = decided.blanked(is_changed & (is_shut(decided.eyes) | (decided.eyes == UNKNOWN)), *SEEN_IN_OPEN_EYES)
         decided = decided.blanked(is_changed[:, None] & is_shut(decided.eye_states), "pupils", "pupil_confidences")
     gazes, contacts = zip(*((row.gaze, row.contact) for row in changed.values()), strict=True)
-    return with_values(decided, gaze=gazes, eye_contact=contacts)
+    status = np.where(np.array(gazes) == UNKNOWN, decided.status[at], OK)
+    return with_values(decided, gaze=gazes, eye_contact=contacts, status=status)
