@@ -3,6 +3,7 @@
 import os
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -10,8 +11,18 @@ import pandas as pd
 from benchmarks import everyday_files as files
 from benchmarks.commands import FAIRGAZE, add_rival, compile_fairgaze, cpu_seconds, rival_command
 from benchmarks.common import ROOT, arguments, publish
+from fairgaze.io.pictures import read_grey
+from fairgaze.io.video import read_video
 
 CASES = ("phone", "video", "small")
+
+
+def decoding_seconds(source: Path) -> float:
+    """For the grey levels alone, which no detector can do without."""
+    start = time.process_time()
+    for _ in map(read_grey, source.iterdir()) if source.is_dir() else read_video(str(source), luma=True, colour=False):
+        pass
+    return time.process_time() - start
 
 
 def main() -> None:
@@ -46,11 +57,12 @@ def main() -> None:
                 if len(own) == run:
                     own.append(cpu_seconds([*FAIRGAZE, "detect", source, "-o", out], scratch / f"{source.name}{run}"))
                 theirs.append(cpu_seconds(rival_command(options, job, source, rival_out, most_faces)))
-            times = statistics.median(own), statistics.median(theirs)
+            times = statistics.median(own), decoding_seconds(source), statistics.median(theirs)
             found = pd.read_csv(out)["face"].count(), len(rival_out.read_text().splitlines())
-            speed = f"{times[1] / times[0]:.1f}x"
+            speed = f"{times[2] / times[0]:.1f}x"
             rows.append((name, *(f"{each:.1f} s" for each in times), speed, *(f"{n:,}" for n in (planted, *found))))
-    columns = ["job", "fairgaze", "MediaPipe 0.10.21", "speed", "faces shown", "fairgaze finds", "MediaPipe finds"]
+    columns = ["job", "fairgaze", "of which decoding", "MediaPipe 0.10.21", "speed"]
+    columns += ["faces shown", "fairgaze finds", "MediaPipe finds"]
     publish("speed.md", "everyday", pd.DataFrame(rows, columns=columns), write=options.write and not options.only)
 
 

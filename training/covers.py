@@ -129,15 +129,19 @@ def fingers(painter: Painter, center: complex, direction: complex) -> None:
 
 
 def cover_eye(painter: Painter, eye: complex) -> None:
-    """A patch, a dressing, a lock of hair or a hand."""
+    """A patch, a plaster, a lock of hair or a hand."""
     rng, uniform = painter.rng, painter.rng.uniform
     kind, center = rng.random(), eye + complex(*rng.normal(0, 0.025, 2))
     if kind < 0.65:
-        cloth = painter.cloth(dark_share=0.55)
-        if rng.random() < 0.5:
+        is_plaster = rng.random() < 0.3
+        cloth = painter.cloth(dark_share=0.0 if is_plaster else 0.7)
+        if is_plaster:
+            cloth *= painter.skin * uniform(0.8, 1.3) / cloth.mean()
+        elif rng.random() < 0.6:
             strap = center - 0.15j + np.array([-1.6, 1.6]) * np.exp(1j * np.sign(eye.real) * uniform(0.3, 0.6))
             painter.lay(painter.area(strap, line=0.04), cloth)
-        painter.lay(painter.area(oval(center, uniform(0.25, 0.45), uniform(0.19, 0.4), uniform(1, 2.5))), cloth)
+        outline = oval(center, uniform(0.25, 0.45), uniform(0.19, 0.4), uniform(1, 2.5))
+        painter.lay(painter.area(outline, uniform(0.01, 0.035)), cloth)
     elif kind < 0.82:
         hair = np.exp(uniform(2.7, 5.1) + uniform(0.15, 0.4) * painter.waves(uniform(10, 25), 1))
         painter.lay(painter.area(oval(center * 1.3 - 0.3j, uniform(0.45, 0.6), uniform(0.8, 1.4)), 0.04), hair)

@@ -18,17 +18,17 @@ from training.loop import SHIPPED, restore, save
 from training.networks import CheckedFaces, CheckNet, ScanNet
 from training.pack import is_validation, load_photos
 from training.quantise import calibration_inputs, quantise
-from training.reader_network import Reader
+from training.reader_networks import HeadNet, Judge
 
 RIVAL_QUARTER = 2.0  # a second quarter turn is proposed too if its logit is this close to the best
 TOLERANCE = 0.05  # in eye distances; a pupil's confidence is the chance that it is this close
 # Chosen on the held-out pictures, so that stored thresholds of 0.2 for closed and 0.3 for hidden keep their meaning.
-STATE_BIAS = (0.0, 1.1, 0.8)
-COUPLING = 1.2  # eyes are mostly in one state, so each adds this many logits, times its chances, to the other's
+STATE_BIAS = (0.0, 1.3, 1.2)
+COUPLING = 1.5  # eyes are mostly in one state, so each adds this many logits, times its chances, to the other's
+# A narrow shape or blur makes both eyes doubtful alike. An eye that seems far more shut than the other is winking.
+WINK_GAP, WINK_BONUS = 4.5, 3.0
 PROFILE_YAW = 54.0  # degrees at which the far eye goes behind the nose
 BOWED_PITCH, PLAINLY_CLOSED = -29.0, 0.8
-# So many people look at the camera that the reader leans toward it. In degrees, from posed and redrawn held-out faces.
-SHORTFALL, SHORTFALL_REACH = (1.2, 3.0), 10.0
 
 
 class ShippedScan(nn.Module):
@@ -60,7 +60,9 @@ class ShippedCheck(nn.Module):
 def shut_chances(state_logits: Tensor, head_angles: Tensor) -> tuple[Tensor, Tensor]:
     """Each eye's chances of closed and of hidden, with the other eye and the head's pose taken into account."""
     logits = state_logits + torch.tensor(STATE_BIAS)
-    _, closed, hidden = (logits + COUPLING * logits.softmax(2).flip(1)).softmax(2).unbind(2)
+    shutness = logits[..., 1:2] - logits[..., :1]
+    winking = (shutness - shutness.flip(1) - WINK_GAP).sigmoid() * torch.tensor([0, WINK_BONUS, 0])
+    _, closed, hidden = (logits + COUPLING * logits.softmax(2).flip(1) + winking).softmax(2).unbind(2)
     yaw, pitch = head_angles.split(1, 1)
     # From above, lowered lids and shut ones look alike, so only the plainest closure counts there.
     unsure = closed * ((BOWED_PITCH - pitch) * 0.7).sigmoid() * ((PLAINLY_CLOSED - closed) * 40).sigmoid()
@@ -71,22 +73,21 @@ def shut_chances(state_logits: Tensor, head_angles: Tensor) -> tuple[Tensor, Ten
 class ShippedReader(nn.Module):
     outputs = Readings._fields
 
-    def __init__(self, eye_net: EyeNet, reader: Reader) -> None:
+    def __init__(self, eye_net: EyeNet, head_net: HeadNet, judge: Judge) -> None:
         super().__init__()
-        self.eye_net, self.reader = eye_net, reader
+        self.eye_net, self.head_net, self.judge = eye_net, head_net, judge
         self.unmirror = torch.tensor([[[1.0, 1]], [[-1, 1]]]) / EYE_WINDOW.face_size
 
     def forward(self, head_crops: Tensor, eye_crops: Tensor) -> tuple[Tensor, ...]:
         """Points in face sizes, and probabilities in place of logits."""
-        eyes = self.eye_net(eye_crops.float())
-        seen = self.reader(head_crops.float(), eyes)
-        closed, hidden = shut_chances(seen.state_logits, seen.head_angles)
+        eyes, of_head = self.eye_net(eye_crops.float()), self.head_net.features(head_crops.float())
+        logit, head = self.head_net.logit(of_head, eyes.features), self.head_net.angles(of_head)
+        seen = self.judge(eyes.features, head)
+        closed, hidden = shut_chances(seen.state_logits, head)
         # An error in a plane whose size has a gamma distribution with this mean.
         reach = 2 * TOLERANCE * EYE_WINDOW.face_size * (-eyes.log_error).exp()
         confidence = (1 - (1 + reach) * (-reach).exp()) * F.relu(1 - closed - hidden)
-        gaze = seen.gaze_angles + torch.tensor(SHORTFALL) * (seen.gaze_angles / SHORTFALL_REACH).tanh()
-        points = eyes.points * self.unmirror
-        return points, seen.logit, confidence, closed, hidden, seen.offset, seen.head_angles, gaze
+        return eyes.points * self.unmirror, logit, confidence, closed, hidden, seen.offset, head, seen.gaze
 
 
 def export(
@@ -121,8 +122,8 @@ def main() -> None:
     parser.add_argument("--floats", action="store_true", help="leave out int8, to see what it costs")
     args = parser.parse_args()
 
-    scan, check, eye_net, reader = ScanNet(), CheckNet(), EyeNet(), Reader()
-    for name, network in {"scan": scan, "check": check, "eyes": eye_net, "reader": reader}.items():
+    scan, check, eye_net, head_net, judge = ScanNet(), CheckNet(), EyeNet(), HeadNet(), Judge()
+    for name, network in {"scan": scan, "check": check, "eyes": eye_net, "head": head_net, "judge": judge}.items():
         restore(network, name, args.work)
         if args.out is None:
             save(network, SHIPPED / f"{name}.safetensors")
@@ -130,7 +131,7 @@ def main() -> None:
     inputs, out = calibration_inputs(photos[:: 1 + len(photos) // 1200]), args.out or WEIGHTS
     export(ShippedScan(scan), {"log_grey": np.zeros((64, 96), np.float32)}, out / "scan.onnx", int8=False)
     export(ShippedCheck(check), inputs["check"], out / "check.onnx", not args.floats)
-    export(ShippedReader(eye_net, reader), inputs["reader"], out / "reader.onnx", not args.floats)
+    export(ShippedReader(eye_net, head_net, judge), inputs["reader"], out / "reader.onnx", not args.floats)
 
 
 if __name__ == "__main__":

@@ -11,13 +11,20 @@ from training.networks import Residual, convolve, layer, low_precision, normalis
 from training.teacher_points import INNER, OUTER
 
 
+class EyeFeatures(NamedTuple):
+    """What the head net and the judge take from the eye net, with two rows for each face."""
+
+    fine: Tensor  # (eye, channel, row, column), like the next
+    coarse: Tensor
+    summary: Tensor  # (eye, feature)
+
+
 class SeenEyes(NamedTuple):
     points: Tensor  # (face, eye, 7, xy) in crop pixels from the anchor
     log_error: Tensor  # (face, eye): of the pupil, expected
     shows_logit: Tensor  # (face, eye): that the pupil shows
-    cells: Tensor  # (face, eye, channel, row, column), for the reader
-    summary: Tensor  # (face, eye, feature), for the reader
-    # A first opinion on the whole face. It makes the features fit for judging, and teaches the reader.
+    features: EyeFeatures
+    # A first opinion on the whole face. It makes the features fit for judging, and teaches the judge.
     state_logits: Tensor  # (face, 2): closed and hidden
     offset: Tensor  # (face, 2): right and up, in eye widths
 
@@ -67,12 +74,18 @@ class EyeNet(nn.Module):
         points = (maps[:, :, :1].softmax(-1) * (self.cells + maps[:, :, 1:])).sum(-1)
 
         shape = points - (points[:, OUTER, None] + points[:, INNER, None]) * 0.5
-        eyes = torch.cat([summary.float(), shape.detach().flatten(1) * 0.3], 1)
-        eyes = eyes.reshape(-1, 2, eyes.shape[1])
-        # Judging both orders makes a mirrored face give exactly the mirrored answer.
-        orders = self.both_eyes(torch.cat([eyes, torch.cat([eyes[:, 1:], eyes[:, :1]], 1)], 2))
-        face = (orders[:, 0] + orders[:, 1] * self.mirror_signs) * self.units
+        features = EyeFeatures(
+            fine.float(), coarse.float(), torch.cat([summary.float(), shape.detach().flatten(1) * 0.3], 1)
+        )
         log_error, shows_logit = self.each_eye(summary.float()).reshape(-1, 2, 2).unbind(2)
-        state_logits, offset = face.split(2, 1)
-        points, cells = points.reshape(-1, 2, 7, 2), coarse.float().reshape(-1, 2, *coarse.shape[1:])
-        return SeenEyes(points, log_error, shows_logit, cells, eyes, state_logits, offset)
+        opinion = self.opinion(features.summary.unflatten(0, (-1, 2)))
+        return SeenEyes(points.reshape(-1, 2, 7, 2), log_error, shows_logit, features, *opinion)
+
+    def features(self, pairs: Tensor) -> EyeFeatures:
+        return self.forward(pairs).features
+
+    def opinion(self, summaries: Tensor) -> tuple[Tensor, Tensor]:
+        """The state logits and the offset. Judging both orders makes a mirrored face give the mirrored answer."""
+        orders = self.both_eyes(torch.cat([summaries, summaries.flip(1)], 2))
+        face = (orders[:, 0] + orders[:, 1] * self.mirror_signs) * self.units
+        return face[:, :2], face[:, 2:]

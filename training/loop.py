@@ -29,7 +29,7 @@ def restore(model: Net, name: str, *folders: Path) -> Net:
     """The network with the weights of the first folder that has them, else with the shipped ones."""
     paths = (folder / f"{name}.safetensors" for folder in (*folders, SHIPPED))
     model.load_state_dict(load_file(next(path for path in paths if path.exists())))
-    return model.to(DEVICE).eval()
+    return model.to(DEVICE, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
 
 
 def starting_point(model: Net, name: str, args: argparse.Namespace) -> Net:

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from fairgaze.io.output import atomic
-from fairgaze.methods.default.crops import FACE_WINDOW, SCAN_SIZE, SCAN_STRIDE, Window
+from fairgaze.methods.default.crops import FACE_CENTER, FACE_WINDOW, SCAN_SIZE, SCAN_STRIDE, Window
 from training import sampling as draw
 from training.arguments import arguments
 from training.finder_data import WIDEST_ROLL, FinderData
@@ -29,16 +29,15 @@ class FalseFaces:
     """Those that a network lately took for faces are drawn most often."""
 
     scene: Tensor
-    middle: Tensor
+    eyes: Tensor  # (face, eye); both at the middle until the check has placed them
     across: Tensor
     priority: Tensor
-    eyes: Tensor  # (face, eye)
 
     @classmethod
     def load(cls, work: Path) -> "FalseFaces":
         saved = np.load(work / "false_faces.npz")
         scene, middle, across = (on_device(saved[name]) for name in ("scene", "middle", "across"))
-        return cls(scene, middle, across, torch.full((len(scene),), 0.1, device=DEVICE), middle[:, None].expand(-1, 2))
+        return cls(scene, middle[:, None].expand(-1, 2), across, torch.full((len(scene),), 0.1, device=DEVICE))
 
     def draw(self, count: int) -> Tensor:
         edges = self.priority.cumsum(0)
@@ -67,9 +66,10 @@ def false_peaks(model: ScanNet, data: FinderData) -> tuple[Tensor, Tensor, Tenso
     view, cell = peaks.flatten(1).nonzero(as_tuple=True)
     shift = torch.view_as_complex(maps.shift_xy.contiguous()).flatten(1)[view, cell] * SCAN_STRIDE
     scene, across = scene[view], across[view]
-    middle = at[view] + mirrored(cell_centers(WINDOW)[cell] + shift, flip[view]) * across / SCAN_SIZE
+    center = at[view] + mirrored(cell_centers(WINDOW)[cell] + shift, flip[view]) * across / SCAN_SIZE
     roll = quarters.flatten(1)[view, cell] * torch.where(flip[view], -np.pi / 2, np.pi / 2)
     across = across * torch.polar(maps.log_size.flatten(1)[view, cell].exp(), roll)
+    middle = center - FACE_CENTER * across
     false = is_no_face(data.faces[scene], middle, across)
     return scene[false], middle[false], across[false]
 
@@ -79,7 +79,7 @@ def as_checked(check: CheckNet, data: FinderData, false: FalseFaces) -> FalseFac
     """The false faces that the check likes best, aligned as it would hand them on."""
     parts = []
     for part in torch.arange(len(false.scene), device=DEVICE).split(8 * BATCH):
-        scene, middle, across = false.scene[part], false.middle[part], false.across[part]
+        scene, middle, across = false.scene[part], false.eyes[part].mean(1), false.across[part]
         for _ in range(2):
             seen = check(data.atlas.cut(scene, FACE_WINDOW, middle, across, part < 0))
             eyes = middle[:, None] + torch.view_as_complex(seen.eyes.reshape(-1, 2, 2).contiguous()) * across[:, None]
@@ -87,7 +87,7 @@ def as_checked(check: CheckNet, data: FinderData, false: FalseFaces) -> FalseFac
         parts.append((seen.logit, is_no_face(data.faces[scene], middle, across), across, eyes))
     logits, is_false, across, eyes = (torch.cat(column) for column in zip(*parts, strict=True))
     kept = (logits >= logits[is_false].quantile(1 - HARDEST_SHARE)) & is_false
-    return FalseFaces(false.scene[kept], eyes[kept].mean(1), across[kept], false.priority[kept], eyes[kept])
+    return FalseFaces(false.scene[kept], eyes[kept], across[kept], false.priority[kept])
 
 
 def main() -> None:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from fairgaze.methods.default.crops import FACE_WINDOW, Window
 
@@ -15,7 +14,7 @@ def convolve(inputs: int, outputs: int, size: int = 3, stride: int = 1, groups: 
 
 
 def layer(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    return convolve(inputs, outputs, size, stride).append(nn.ReLU())
+    return convolve(inputs, outputs, size, stride).append(nn.ReLU(inplace=True))
 
 
 def separable(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -28,7 +27,7 @@ class Residual(nn.Module):
         self.branch = branch
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.relu(x + self.branch(x))
+        return (x + self.branch(x)).relu_()
 
 
 def low_precision(x: Tensor) -> torch.autocast:
@@ -47,7 +46,7 @@ class ScanMaps(NamedTuple):
     """For each 8×8 cell, as (picture, row, column)."""
 
     logits: Tensor  # one more axis: of a face that is rolled clockwise by 0 to 3 quarter turns
-    shift_xy: Tensor  # from the cell's centre to the middle of the eyes, in cells
+    shift_xy: Tensor  # from the cell's centre to the face's, in cells
     log_size: Tensor  # against SCAN_SIZE
     finer_logit: Tensor  # of a face that needs twice the resolution
 
@@ -57,11 +56,11 @@ class ScanNet(nn.Module):
         super().__init__()
         self.trunk = nn.Sequential(
             layer(1, 16, 6, 4),
-            separable(16, 32).append(nn.ReLU()),
-            separable(32, 48, 4, 2).append(nn.ReLU()),
-            *(Residual(separable(48, 48)) for _ in range(4)),
+            separable(16, 32).append(nn.ReLU(inplace=True)),
+            separable(32, 64, 4, 2).append(nn.ReLU(inplace=True)),
+            *(Residual(separable(64, 64)) for _ in range(4)),
         )
-        self.head = nn.Conv2d(48, 8, 1)
+        self.head = nn.Conv2d(64, 8, 1)
         self.head.bias = nn.Parameter(torch.tensor([-5.0, -5, -5, -5, 0, 0, 0, -5]))
 
     def layers(self, log_grey: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The reader's samples on the training device, and views of them."""
 
+import pickle
 from dataclasses import fields
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,57 +9,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from fairgaze.methods.default.crops import HEAD_WINDOW
 from training import sampling as draw
-from training.angle_labels import load_angles
-from training.eye_labels import load_each_eye_labels
-from training.eye_samples import is_fit_to_redraw, real_samples
-from training.pack import RACE, is_validation, load_photos
-from training.parallel import make_many
-from training.reader_samples import (
-    ReaderSample,
-    covered_sample,
-    is_fit_to_pose,
-    posed_sample,
-    real_sample,
-    redrawn_sample,
-)
-from training.sampling import Atlas, Lottery, on_device
-from training.teacher_points import load_teacher_points
+from training.pack import is_validation
+from training.reader_samples import ReaderSample
+from training.sampling import Atlas, Lottery, degraded, framed, on_device
 
-# How many samples of each kind are made, against the posed ones.
-REDRAWN_SHARE, COVERED_SHARE = 0.3, 0.35
+ASTRAY_SHARE, STRIP_SHARE, TIGHT_SHARE = 0.012, 0.22, 0.15
 
 
-def make_samples(work: Path, posed_count: int) -> dict[str, list[ReaderSample]]:
-    """By kind. Those made from held-out pictures are among them."""
-    photos = {photo.name: photo for photo in load_photos(work)}
-    outlined = real_samples(list(photos.values()), load_teacher_points(work))
-    angles, each_eye = dict(load_angles(work).iterrows()), load_each_eye_labels()
-    real = [
-        real_sample(each, int(photos[each.name].faces[0, RACE].real), angles.get(each.name), each_eye.get(each.name))
-        for each in outlined
-    ]
-    rng, depths = np.random.default_rng(0), np.load(work / "head_shapes.npy").astype(np.float32)
+def load_samples(work: Path) -> dict[str, list[ReaderSample]]:
+    samples: dict[str, list[ReaderSample]] = pickle.loads((work / "samples.pickle").read_bytes())
+    return samples
 
-    def chosen(weights: list[float], share: float) -> np.ndarray:
-        return rng.choice(len(weights), round(share * posed_count), p=np.array(weights) / sum(weights))
 
-    to_pose = chosen([is_fit_to_pose(each) * (0.6 + each.at_camera) for each in real], 1)
-    posed = make_many(lambda seed: posed_sample(real[to_pose[seed]], depths, seed), len(to_pose))
-    to_redraw = chosen([is_fit_to_redraw(each) for each in outlined], REDRAWN_SHARE)
-
-    def redraw(seed: int) -> ReaderSample:
-        source = to_redraw[seed]
-        return redrawn_sample(real[source], outlined[source], photos[real[source].name], seed)
-
-    bare, textures = real + posed[: len(real)], [photo for photo in photos.values() if not len(photo.faces)]
-    to_cover = chosen([each.state_weights.min() > 0 and each.states[:, 2].max() == 0 for each in bare], COVERED_SHARE)
-
-    def cover(seed: int) -> ReaderSample:
-        return covered_sample(bare[to_cover[seed]], textures[seed % len(textures)].decode(), seed)
-
-    redrawn, covered = make_many(redraw, len(to_redraw)), make_many(cover, len(to_cover))
-    return {"real": real, "posed": posed, "redrawn": redrawn, "covered": covered}
+def head_views(crops: Tensor, may_be_strip: Tensor) -> Tensor:
+    """Crops of heads from other cameras, some of them cut off around the eyes or around the face."""
+    crops, ones = degraded(crops, max_blur=1.1, strength=0.7), torch.ones_like(may_be_strip)
+    middles, sizes = ones * HEAD_WINDOW.anchor, ones * HEAD_WINDOW.face_size
+    return framed(crops, middles, sizes, STRIP_SHARE * may_be_strip, TIGHT_SHARE * ones)
 
 
 class ReaderData:
@@ -85,14 +54,19 @@ class ReaderData:
         face = SimpleNamespace(index=index, **{name: values[index] for name, values in self.targets.items()})
         count = len(index)
         face.at, face.crop_across = draw.slipped(face.eyes, face.across, jitter)
-        face.middle, astray = face.at.mean(1), draw.chance(2 * count, 0.005 * jitter).view(count, 2)
+        face.middle, astray = face.at.mean(1), draw.chance(2 * count, ASTRAY_SHARE * jitter).view(count, 2)
         face.at = face.at + astray * face.across[:, None] * (draw.shifts(count, 0.05)[:, None] + 0.56j)
         is_hidden = torch.arange(3, device=index.device) == 2
         face.states = torch.where(astray[..., None], is_hidden, face.states)
         face.gaze_weight, face.gaze_votes = face.gaze_weight * ~astray.any(1), face.gaze_votes * ~astray.any(1, True)
         roll = (face.crop_across / face.across).sgn()
         face.head, face.gaze = face.head * roll, face.gaze * roll
+        face.may_be_strip = (face.head.real.abs() < 42).float()
         return face
+
+    def head_crops(self, face: SimpleNamespace, flip: Tensor) -> Tensor:
+        coarsen = draw.uniform(len(flip), -0.5, 0.1) + draw.chance(len(flip), 0.1)
+        return self.atlas.cut(face.index, HEAD_WINDOW, face.middle, face.crop_across, flip, coarsen)
 
     def eye_crops(self, face: SimpleNamespace, coarse_share: float = 0.27) -> Tensor:
         count = len(face.index)

@@ -118,7 +118,7 @@ def covered_sample(source: ReaderSample, texture: np.ndarray, seed: int) -> Read
     rng, face = np.random.default_rng(seed), np.zeros(FACE_FIELDS, np.complex64)
     face[[LEFT_EYE, RIGHT_EYE]], face[MIDDLE], face[ACROSS] = source.eyes, source.eyes.mean(), source.across
     face[BOX_CENTER] = face[MIDDLE] - 0.45 * np.sin(np.radians(source.head.real)) * source.across
-    if rng.random() < 0.68:
+    if rng.random() < 0.48:
         condition = rng.choice(["mask", "veil", "backlight", "scarf", "hand"], p=[0.35, 0.3, 0.2, 0.07, 0.08])
         return replace(source, grey=draw_condition(condition, source.grey, face, texture, rng))
     painter, is_covered = Painter(source.grey, face, texture, rng), np.arange(2) == rng.integers(2)
@@ -127,5 +127,5 @@ def covered_sample(source: ReaderSample, texture: np.ndarray, seed: int) -> Read
         source,
         grey=painter.grey(),
         states=np.where(is_covered[:, None], HIDDEN, source.states),
-        state_weights=np.where(is_covered, 0.5, source.state_weights),
+        state_weights=np.where(is_covered, 1.0, source.state_weights),
     )

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fairgaze.methods.default.crops import FACE_WINDOW
+from fairgaze.methods.default.crops import FACE_CENTER, FACE_WINDOW
 from training import sampling as draw
 from training.arguments import training_arguments
 from training.finder_data import GROUPS, FinderData, is_frontal, missed_loss, rolls
@@ -32,15 +32,17 @@ def geometry_in_view(face: Tensor, at: Tensor, across: Tensor, flip: Tensor) -> 
 
 
 def check_losses(model: CheckNet, data: FinderData, false: FalseFaces, worst: WorstGroups, batch: int) -> Losses:
-    count, turned_count = batch * 7 // 16, batch // 16
+    count, turned_count = batch * 7 // 16, batch // 10
     scene, face = data.face_views(count + turned_count)
     # The last few lie on their sides or upside down, and must not pass for upright faces.
     roll = torch.cat([rolls(count), draw.uniform(turned_count, 1.45, 2 * torch.pi - 1.45)])
     across = face[:, ACROSS] * torch.polar(draw.normal(len(face), 0.14).exp(), roll)
-    at = face[:, MIDDLE] + across * draw.shifts(len(face), 0.15) * draw.uniform(len(face), 0.3, 1.5)
+    # Most lie as the scan proposes them, which is from the face's centre; the rest as in a second look.
+    at = face[:, MIDDLE] + FACE_CENTER * (face[:, ACROSS] - across) * draw.chance(len(face), 0.7)
+    at = at + across * draw.shifts(len(face), 0.15) * draw.uniform(len(face), 0.3, 1.5)
     drawn = false.draw(batch - len(face))
     scene = torch.cat([scene, false.scene[drawn]])
-    at = torch.cat([at, false.middle[drawn] + false.across[drawn] * draw.shifts(len(drawn), 0.1)])
+    at = torch.cat([at, false.eyes[drawn].mean(1) + false.across[drawn] * draw.shifts(len(drawn), 0.1)])
     across = torch.cat([across, false.across[drawn] * draw.turns(len(drawn), 0.1, 9)])
     flip = draw.chance(batch, 0.5)
     crops = data.atlas.cut(scene, FACE_WINDOW, at, across, flip, draw.uniform(batch, -0.5, 0.15))

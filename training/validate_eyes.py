@@ -12,7 +12,7 @@ from fairgaze.decide.rule import decide
 from fairgaze.methods.default.method import WEIGHTS, Default
 from training.angle_labels import load_angles
 from training.arguments import arguments
-from training.eye_labels import load_eye_labels
+from training.eye_labels import load_each_eye_labels, load_eye_labels
 from training.iris_edge import iris_center
 from training.pack import RACE, RACES, Photo, is_validation, load_photos
 from training.teacher_points import PUPIL, TeacherPoints, load_teacher_points
@@ -70,6 +70,17 @@ def print_states(method: Default, faces: Faces, labels: pd.DataFrame, races: pd.
         print(f"share called {state}, by {state}_score", pd.DataFrame(shares).round(3), sep="\n")
 
 
+def print_each_eye(method: Default, faces: Faces, names: list[str]) -> None:
+    labels, states = load_each_eye_labels(), decide(faces, method.defaults).eye_states
+    pairs = [
+        ["".join(sorted("OXH?"[state] for state in each)) for each in (labels[name].argmax(1), found)]
+        for name, found in zip(names, states, strict=True)
+        if name in labels and labels[name].max(1).min() == 1
+    ]
+    print("both eyes' states: O open, X closed, H hidden")
+    print(pd.DataFrame(pairs, columns=["label", "found"]).value_counts(sort=False).to_string())
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--weights", type=Path, default=WEIGHTS)
@@ -83,6 +94,7 @@ def main() -> None:
     print_states(
         method, faces, labels, pd.Series([RACES[int(photo.faces[0, RACE].real)] for photo in portraits], names)
     )
+    print_each_eye(method, faces, names)
 
     errors = as_complex(faces.head_yaw_pitch) - load_angles(args.work)["head"].reindex(names).to_numpy()
     print(

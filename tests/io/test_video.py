@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from fairgaze import InputError
+from fairgaze.io.luma import full_range
 from fairgaze.io.video import read_video, video_writer
 from tests import spots
 
@@ -153,4 +154,4 @@ def test_the_luma_is_the_pictures_grey_in_either_range(tmp_path, codec, name, pi
     )
     for both, alone in zip(read_video(film, luma=True), read_video(film, luma=True, colour=False), strict=True):
         assert np.array_equal(both.luma, alone.picture) and both.picture.shape == ramp.shape
-        assert np.abs(both.luma - ramp[..., 0].astype(int)).max() <= 4
+        assert np.abs(full_range(both.luma) - ramp[..., 0].astype(int)).max() <= 4

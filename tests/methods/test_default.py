@@ -10,7 +10,8 @@ import fairgaze
 from fairgaze.core.faces import Faces
 from fairgaze.core.geometry import as_complex
 from fairgaze.decide.rule import decide
-from fairgaze.io.pictures import read_picture, upright
+from fairgaze.io.luma import StudioLuma, full_range
+from fairgaze.io.pictures import as_grey, read_picture, upright
 from fairgaze.methods.default.crops import EYE_WINDOW, cut
 from fairgaze.methods.default.method import WEIGHTS, Default
 from fairgaze.methods.default.pyramid import halve, pyramid
@@ -166,11 +167,11 @@ def test_a_large_jpeg_gives_its_arrays_faces_and_is_read_whole_only_for_small_on
     Image.fromarray(stored).save(tmp_path / "large.jpg", quality=95, exif=exif)
     reads = []
     monkeypatch.setattr(
-        "fairgaze.methods.default.method.read_picture",
+        "fairgaze.methods.default.picture.read_picture",
         lambda *path, **how: reads.append(path) or read_picture(*path, **how),
     )
     from_file, from_array = (
-        method.measure_source(tmp_path / "large.jpg"),
+        next(method.measure_sources([tmp_path / "large.jpg"])),
         method.measure(read_picture(tmp_path / "large.jpg")),
     )
     expected = (method.measure(portrait).pupils + 0.5) * scale - 0.5 + (703, 301)
@@ -193,6 +194,44 @@ def test_halving_a_turned_view_is_halving_its_copy(height, width, quarters, mirr
         :, :: 1 - 2 * mirror
     ]
     assert np.array_equal(halve(view), halve(view.copy()))
+
+
+def test_a_batch_gives_each_picture_exactly_what_it_gets_alone(method, shared):
+    pictures = [read_picture(path)[::2, ::2] for path in sorted((shared / "data/london/images").iterdir())[:36]]
+    pictures[3], pictures[4], pictures[-1] = pictures[3] * 0, np.hstack(pictures[4:7]), pictures[-1] * 0
+    together = list(method.measure_sources(pictures))
+    assert [len(faces) for faces in together] == [1, 1, 1, 0, 3, *[1] * 30, 0]
+    assert all(faces.equals(method.measure(picture)) for faces, picture in zip(together, pictures, strict=True))
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_damaged_photo_in_a_batch_costs_no_other_its_face(tmp_path, workers):
+    for number in range(20):
+        Image.fromarray(probe_picture(eye_distance=40 + number)).save(tmp_path / f"{number:02}.jpg")
+    whole = fairgaze.detect(tmp_path, workers=1).to_pandas()
+    (damaged := tmp_path / "05.jpg").write_bytes(damaged.read_bytes()[:900])
+    table = fairgaze.detect(tmp_path, workers=workers).to_pandas()
+    assert table["status"].tolist() == ["ok"] * 5 + ["unreadable"] + ["ok"] * 14
+    assert table["left_pupil_x"].drop(5).equals(whole["left_pupil_x"].drop(5))
+
+
+@pytest.mark.parametrize("eye_distance", [24, 150])
+def test_a_videos_own_grey_levels_give_what_the_stretched_ones_do(method, eye_distance):
+    luma = (16 + as_grey(probe_picture(eye_distance=eye_distance)) * 0.3).astype(np.uint8).view(StudioLuma)
+    own, stretched = method.measure(luma), method.measure(full_range(luma))
+    assert own.pupils == pytest.approx(stretched.pupils, abs=0.4)
+    crops = np.empty((2, EYE_WINDOW.height, EYE_WINDOW.width), np.uint8)
+    for crop, grey in zip(crops, (luma, full_range(luma)), strict=True):
+        cut(pyramid(grey), EYE_WINDOW, pupils(own)[0, 0], eye_distance, crop, flip=False)
+    assert crops[0] == pytest.approx(crops[1].astype(int), abs=2)
+
+
+def test_small_faces_behind_a_large_one_are_found(method, portrait):
+    small, picture = probe_picture(eye_distance=20), np.full((len(portrait), 1300, 3), 150, np.uint8)
+    picture[:, : portrait.shape[1]] = portrait
+    for top in (30, 250, 470):
+        picture[top:, 900:][: len(small), : len(small)] = small
+    assert len(method.measure(picture)) == 4
 
 
 def test_seventy_faces_are_each_found_once(method, portrait):

@@ -78,6 +78,7 @@ def work(shared, tmp_path_factory):
     run("mine", work, "--views", 128)
     write_facekit(data / "facekit")
     run("head_shapes", work, "--facekit", data / "facekit", "--count", 2)
+    run("make_samples", work, "--posed", 20)
     return work
 
 
@@ -86,7 +87,8 @@ def work(shared, tmp_path_factory):
     [
         ("scan", ()),
         ("check", ()),
-        ("reader", ("--posed", 20)),
+        ("head", ()),
+        ("judge", ("--views", 100)),
         ("eyes", ("--rendered", 4, "--teacher-steps", 1, "--views", 2)),
     ],
 )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fairgaze.core.faces import Faces
 
@@ -92,6 +93,6 @@ def locate(faces: Faces) -> Places:
     return Places(point, shift, apart, size)
 
 
-def in_picture(points_xy: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Which points lie in a picture of this shape. Beyond it, a crop shows only the edge's pixels drawn out."""
-    return ((points_xy >= 0) & (points_xy + 1 <= shape[1::-1])).all(axis=-1)
+def in_picture(points_xy: np.ndarray, width_height: ArrayLike) -> np.ndarray:
+    """Which points lie in a picture of this size. Beyond it, a crop shows only the edge's pixels drawn out."""
+    return ((points_xy >= 0) & (points_xy + 1 <= np.asarray(width_height))).all(axis=-1)

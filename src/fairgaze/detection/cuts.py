@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fairgaze.io.luma import full_range
 from fairgaze.io.pictures import as_grey
 
 SIDE = 128  # of a thumbnail, whatever the picture's shape
@@ -30,7 +31,13 @@ class Sighting(NamedTuple):
 
 
 def thumbnail(picture: np.ndarray) -> np.ndarray:
-    return as_grey(cv2.resize(picture, (SIDE, SIDE)))
+    return as_grey(full_range(cv2.resize(picture, (SIDE, SIDE)), source=picture))
+
+
+def in_blocks(square: np.ndarray, count: int) -> np.ndarray:
+    """(block, pixel), with `count` blocks along each side."""
+    side = len(square) // count
+    return square.reshape(count, side, count, side).swapaxes(1, 2).reshape(count**2, -1)
 
 
 def mean_change(before: np.ndarray, after: np.ndarray) -> float:
@@ -67,14 +74,8 @@ def _head_area(face: Sighting, eye_distance: float) -> np.ndarray:
 
 def _unchanged_share(before: np.ndarray, after: np.ndarray) -> float:
     """The share of the blocks with any detail that two grey pictures have in common, whatever their exposure."""
-    side = 8 * BLOCKS
-    first, second = (
-        cv2.GaussianBlur(cv2.resize(each, (side, side), interpolation=cv2.INTER_AREA).astype(np.float32), (0, 0), 0.8)
-        .reshape(BLOCKS, 8, BLOCKS, 8)
-        .swapaxes(1, 2)
-        .reshape(BLOCKS**2, -1)
-        for each in (before, after)
-    )
+    shrunk = (cv2.resize(each, (8 * BLOCKS,) * 2, interpolation=cv2.INTER_AREA) for each in (before, after))
+    first, second = (in_blocks(cv2.GaussianBlur(each.astype(np.float32), (0, 0), 0.8), BLOCKS) for each in shrunk)
     second *= np.median((first.mean(axis=1) + 1) / (second.mean(axis=1) + 1))
     contrast = np.maximum(first.std(axis=1), second.std(axis=1))
     detailed = contrast > LEAST_CONTRAST

@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import lru_cache
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,31 +127,40 @@ def detect_frames(
 
 def _detect_picture(source: Any, method: MethodSpec, settings: SettingsSource) -> Faces:
     loaded, resolved = _prepare(method, settings)
-    rows = picture_rows(loaded.measure_source(source))
+    rows = picture_rows(next(loaded.measure_sources([source])))
     if isinstance(source, str):
         return Faces(decided_picture(rows, resolved, image=[source]), os.getcwd())
     return Faces(decided_picture(rows, resolved))
 
 
 def _detect_many(sources: Iterator[Any], method: MethodSpec, settings: SettingsSource, *how: Any) -> Faces:
-    """Paths are spread over workers. Pictures in memory are measured here, one at a time, and named by position."""
-    paths: list[str] = []
-    parts: list[core.Faces] = []
-    for source in sources:
-        if isinstance(source, str | os.PathLike):
-            paths.append(os.fspath(source))
-        else:
-            if not parts:
-                loaded, resolved = _prepare(method, settings)
+    """Paths are spread over workers. Pictures in memory are measured here, and named by position."""
+    first = list(islice(sources, 1))
+    are_paths = all(isinstance(source, str | os.PathLike) for source in first)
+    sources = _of_one_kind(chain(first, sources), are_paths)
+    if are_paths:
+        return _detect_files(list(map(os.fspath, sources)), method, settings, *how)
+    loaded, resolved = _prepare(method, settings)
+    unreadable: dict[int, core.Faces] = {}
+
+    def pictures() -> Iterator[np.ndarray]:
+        for position, source in enumerate(sources):
             try:
-                parts.append(picture_rows(loaded.measure(read_picture(source))))
+                yield read_picture(source)
             except UnreadableError as error:
-                parts.append(unreadable_row(error.cause))
-        if paths and parts:
-            raise InputError("give either paths or pictures in memory, not both in one list")
-    if not parts:
-        return _detect_files(paths, method, settings, *how)
+                unreadable[position] = unreadable_row(error.cause)
+
+    parts = list(map(picture_rows, loaded.measure_sources(pictures())))
+    for position, row in unreadable.items():
+        parts.insert(position, row)
     return Faces(next(decided_blocks([joined(parts, image=list(map(str, range(len(parts)))))], resolved)))
+
+
+def _of_one_kind(sources: Iterable[Any], are_paths: bool) -> Iterator[Any]:
+    for source in sources:
+        if isinstance(source, str | os.PathLike) != are_paths:
+            raise InputError("give either paths or pictures in memory, not both in one list")
+        yield source
 
 
 def _detect_files(

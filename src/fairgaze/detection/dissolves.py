@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fairgaze.detection.cuts import HEAD_SIDE, LEAST_CONTRAST, SIDE, Sighting
+from fairgaze.detection.cuts import HEAD_SIDE, LEAST_CONTRAST, Sighting, in_blocks
 
 STEP_SECONDS = 0.1  # between the frames that are compared
 SPANS = (2, 4, 8, 16)  # in steps
@@ -54,8 +54,7 @@ class DissolveFinder:
         samples = self._samples
         if samples and time - samples[-1].time < STEP_SECONDS - 1e-3:
             return None
-        side = SIDE // BLOCKS
-        blocks = small.reshape(BLOCKS, side, BLOCKS, side).swapaxes(1, 2).reshape(BLOCKS**2, -1).astype(np.float32)
+        blocks = in_blocks(small, BLOCKS).astype(np.float32)
         blocks -= blocks.mean(axis=1, keepdims=True)
         samples.append(now := _Sample(time, small, blocks, np.vecdot(blocks, blocks)))
         for span in (span for span in SPANS if span < len(samples)):

@@ -14,7 +14,7 @@ from fairgaze.core.settings import Settings
 from fairgaze.detection.cache import Cache
 from fairgaze.detection.following import Look
 from fairgaze.detection.rows import Part, unreadable_row
-from fairgaze.detection.work import Job, Task, file_size, measure_file
+from fairgaze.detection.work import Job, Task, file_size, measure_file, measure_tasks
 from fairgaze.detection.workers import Processes, Workers, core_count
 from fairgaze.io.files import is_video
 from fairgaze.methods.method import Method
@@ -80,10 +80,14 @@ class _Run:
             self._workers.close()
 
     def parts(self, drawings: Mapping[str, Path]) -> Iterator[tuple[str, Part]]:
-        chunk = _Chunk([], [])
+        chunk, small = _Chunk([], []), list[Task]()
         for path in self._paths:
             task = Task(path, file_size(path), is_video(path), drawings.get(path))
             known = None if task.drawing else self._cache.get(task)
+            can_wait = known is None and task.is_small_picture
+            if small and not can_wait:
+                yield from self._measure_small_here(small)
+                small = []
             if known is None and task.is_video and (stretches := self._stretches_if_worth_it(task)):
                 if self._workers:
                     yield from self._hand_over(chunk, self._workers, keep=0)
@@ -91,9 +95,15 @@ class _Run:
                 self._left -= 1
                 yield from ((path, part) for part in self._measure_divided(task, stretches))
                 continue
-            if known is None and not self._workers:
+            if known is None and not self._workers and not small:
                 self._start_workers_if_worth_it(task)
             self._left -= 1
+            if not self._workers and can_wait:
+                small.append(task)
+                if len(small) == self._job.method.batch_size or not self._left:
+                    yield from self._measure_small_here(small)
+                    small = []
+                continue
             if not self._workers:
                 yield from ((path, part) for part in known or self._measure_here(task))
                 continue
@@ -164,6 +174,14 @@ class _Run:
             yield from self._cached(task, parts)
         self._spent += time.perf_counter() - start
         self._measured += 1
+
+    def _measure_small_here(self, tasks: list[Task]) -> Iterator[tuple[str, Part]]:
+        start = time.perf_counter()
+        outcomes = measure_tasks(self._job, tasks)
+        self._spent += time.perf_counter() - start
+        self._measured += len(tasks)
+        for task, parts in zip(tasks, outcomes, strict=True):
+            yield from ((task.path, part) for part in self._cached(task, parts))
 
     def _submit(self, chunk: _Chunk, workers: Workers) -> None:
         chunk.ticket = workers.submit(new) if (new := chunk.new) else None

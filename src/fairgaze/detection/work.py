@@ -1,16 +1,16 @@
 """Measuring one file: what this process, a worker process and a cluster's worker all do."""
 
-import hashlib
 import os
 import pickle
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import cv2
+import xxhash
 
 from fairgaze.core.faces import Faces
 from fairgaze.core.settings import Settings
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from fairgaze.io.video import VideoFrame
 
 PART_FRAMES = 256
+SMALL_BYTES = 400_000
 
 Numbered = tuple["VideoFrame", Faces]
 
@@ -54,10 +55,37 @@ class Task(NamedTuple):
     is_video: bool
     drawing: Path | None = None
 
+    @property
+    def is_small_picture(self) -> bool:
+        return 0 < self.size <= SMALL_BYTES and not self.is_video and not self.drawing
+
+
+class _Version(NamedTuple):
+    """A file as it was before it was measured."""
+
+    path: str
+    state: tuple[int, int, int] | None
+    digest: bytes | None
+
+    @classmethod
+    def of(cls, job: Job, task: Task) -> "_Version":
+        return cls(
+            task.path, file_state(task.path), content_digest(task.path) if job.cached and task.size > 0 else None
+        )
+
+    def cacheable(self, part: Part) -> Part:
+        is_sound = self.digest and not part.faces.holds("error") and file_state(self.path) == self.state
+        return part._replace(digest=self.digest) if is_sound else part
+
 
 def measure_tasks(job: Job, tasks: list[Task]) -> list[list[Part]]:
-    """What another process is asked to do."""
-    return [list(measure_file(job, task)) for task in tasks]
+    """Small pictures are measured together. If one fails, the rest are measured alone, which shows which and why."""
+    small = {task: _Version.of(job, task) for task in tasks if task.is_small_picture and job.method.batch_size > 1}
+    done = {}
+    with suppress(UnreadableError, MemoryError, cv2.error):
+        for task, faces in zip(small, job.method.measure_sources(task.path for task in small), strict=True):
+            done[task] = [small[task].cacheable(Part(picture_rows(faces)))]
+    return [done.get(task) or list(measure_file(job, task)) for task in tasks]
 
 
 def measure_file(job: Job, task: Task, looks: Iterable[Look] | None = None) -> Generator[Part, None, None]:
@@ -65,13 +93,7 @@ def measure_file(job: Job, task: Task, looks: Iterable[Look] | None = None) -> G
 
     `looks` are a video's frames, if others measure them.
     """
-    method, before = job.method, file_state(task.path)
-    digest = content_digest(task.path) if job.cached and task.size > 0 else None
-
-    def cacheable(part: Part) -> Part:
-        is_sound = digest and not part.faces.holds("error") and file_state(task.path) == before
-        return part._replace(digest=digest) if is_sound else part
-
+    method, cacheable = job.method, _Version.of(job, task).cacheable
     try:
         if looks is not None:
             faults: list[UnreadableError] = []
@@ -83,7 +105,7 @@ def measure_file(job: Job, task: Task, looks: Iterable[Look] | None = None) -> G
             with closing(read_video(task.path, luma=method.takes_grey, colour=bool(task.drawing))) as frames:
                 yield from map(cacheable, measure_frames(job, frames, task.drawing))
         else:
-            faces = picture_rows(method.measure_source(task.path))
+            faces = picture_rows(next(method.measure_sources([task.path])))
             if task.drawing:
                 picture = read_picture(task.path)
                 write_picture(draw_faces(picture, decided_picture(faces, job.settings[0])), task.drawing)
@@ -143,7 +165,7 @@ def file_size(path: str) -> int:
 
 
 def content_digest(path: str) -> bytes | None:
-    digest = hashlib.sha256()
+    digest = xxhash.xxh3_128()  # SHA-256 would take a tenth of the time of a phone photo
     try:
         with open(path, "rb", buffering=0) as file:
             while block := file.read(1 << 17):

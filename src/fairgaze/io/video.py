@@ -19,6 +19,7 @@ from av.video.stream import VideoStream
 
 from fairgaze.core.errors import InputError
 from fairgaze.io.containers import is_cut_short
+from fairgaze.io.luma import StudioLuma
 from fairgaze.io.memory import reuse_freed_memory
 from fairgaze.io.output import result_file
 from fairgaze.io.pictures import require_size, upright
@@ -190,7 +191,7 @@ def _timed_pictures(
             seconds = max(stamp - origin, seconds + 0.001, 0)
         grey = None
         if luma and stretch == 1 and frame.format.name in _WITH_LUMA:
-            grey = upright(_luma(frame), orientation)
+            grey = _luma(frame, orientation)
             if not colour:
                 yield VideoFrame(round(seconds, 6), grey, progress, grey)
                 continue
@@ -200,14 +201,12 @@ def _timed_pictures(
         yield VideoFrame(round(seconds, 6), upright(np.ascontiguousarray(rgb), orientation), progress, grey)
 
 
-def _luma(frame: av.VideoFrame) -> np.ndarray:
-    """The Y plane, from 0 to 255. Most video keeps it between 16 and 235."""
+def _luma(frame: av.VideoFrame, orientation: int | None) -> np.ndarray:
+    """The upright Y plane, copied only if it has to be turned."""
     plane = frame.planes[0]
     values = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: frame.height, : frame.width]
-    if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"):
-        return values.copy()
-    above_black = cv2.subtract(values, 16)  # type: ignore[call-overload]
-    return cv2.add(above_black, above_black // 6, above_black)  # × 255 / 219 within a level, in under half the time
+    is_full_range = frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj")
+    return upright(values, orientation).view(np.ndarray if is_full_range else StudioLuma)
 
 
 def _orientation(frame: av.VideoFrame) -> int | None:

@@ -1,6 +1,7 @@
 """The interface of a detection method."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -17,7 +18,12 @@ class Method(ABC):
 
     defaults: ClassVar[Settings]
     takes_grey: ClassVar[bool] = False
-    """Whether a picture may also be (height, width) grey levels, which files give sooner, and not always contiguous."""
+    """Whether a picture may also be (height, width) grey levels, which files give sooner.
+
+    Those are not always contiguous, and a video's may be `StudioLuma`.
+    """
+    batch_size: ClassVar[int] = 1
+    """How many small pictures are best given to `measure_sources` at once."""
 
     @abstractmethod
     def measure(self, picture: np.ndarray) -> Faces:
@@ -26,11 +32,11 @@ class Method(ABC):
         `position` is required. Pupils are given even under a lid: deciding blanks them.
         """
 
-    def measure_source(self, source: "PictureSource") -> Faces:
-        """Read a picture and measure it; a method that can do with less than all its pixels overrides this."""
+    def measure_sources(self, sources: Iterable["PictureSource"]) -> Iterator[Faces]:
+        """Read pictures and measure them; a method that gains from batches, or from fewer pixels, overrides this."""
         from fairgaze.io.pictures import read_picture  # an audit of predictions needs no picture library
 
-        return self.measure(read_picture(source, grey_will_do=self.takes_grey))
+        return (self.measure(read_picture(source, grey_will_do=self.takes_grey)) for source in sources)
 
     def follow(self, picture: np.ndarray, previous: Faces) -> Faces:
         """Measure the faces of a video's previous frame again; a method that can skip the search overrides this."""

@@ -90,7 +90,7 @@ def _find_face(picture: np.ndarray, place: dict) -> tuple[np.ndarray, np.ndarray
     distance = eye_distance(outlines)
     flaws = {
         f"eyes under {LEAST_EYE_DISTANCE} px apart": distance < LEAST_EYE_DISTANCE,
-        "an eye outside the picture": not in_picture(outlines, picture.shape).all(),
+        "an eye outside the picture": not in_picture(outlines, picture.shape[1::-1]).all(),
         # In full profile the far eye's outline is a guess, and may be as wide as the near one's.
         "head turned aside": head_turn(outlines) > MOST_TURN or distance < _PROFILE * faces.box_xywh[chosen, 3],
         "eyes hidden": HIDDEN in states,

@@ -9,8 +9,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from fairgaze.io.luma import full_range
+
 SCAN_STRIDE = 8
 SCAN_SIZE = 10.0  # the scan sees faces from about 0.6 to 1.6 times this size, in its own pixels
+# The scan finds a face's centre, which is the same whichever way up it takes the face to be. In acrosses from the eyes.
+FACE_CENTER = 0.4j
 SCAN_FILL = 110  # the grey between the levels of its mosaic
 # Its input for each grey level. In logarithms dim light and dark skin only shift the values.
 SCAN_LEVELS = np.log((np.arange(256, dtype=np.float32) + 8) / (SCAN_FILL + 8))
@@ -53,12 +57,12 @@ def cut(levels: list[np.ndarray], window: Window, at: complex, across: complex, 
     right, down = -step if flip else step, 1j * step
     corner = at - complex(left, top) - right * window.anchor.real - down * window.anchor.imag
     matrix = np.array(((right.real, down.real, corner.real), (right.imag, down.imag, corner.imag)))
-    cv2.warpAffine(part, matrix, (window.width, window.height), out, WARP_FLAGS, cv2.BORDER_REPLICATE)
+    cv2.warpAffine(full_range(part), matrix, (window.width, window.height), out, WARP_FLAGS, cv2.BORDER_REPLICATE)
 
 
-def cut_each(levels: list[np.ndarray], window: Window, places: list[tuple[complex, complex]]) -> np.ndarray:
-    """A crop for each middle and across, as (face, 1, height, width)."""
+def cut_each(window: Window, places: list[tuple[list[np.ndarray], complex, complex]]) -> np.ndarray:
+    """A crop for each picture's levels, middle and across, as (face, 1, height, width)."""
     crops = np.empty((len(places), 1, window.height, window.width), np.uint8)
-    for index, (middle, across) in enumerate(places):
+    for index, (levels, middle, across) in enumerate(places):
         cut(levels, window, middle, across, crops[index, 0], flip=False)
     return crops

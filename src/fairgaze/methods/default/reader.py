@@ -5,9 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairgaze.methods.default.check import Candidate
 from fairgaze.methods.default.crops import EYE_WINDOW, HEAD_WINDOW, cut, cut_each
 from fairgaze.methods.network import load_network, run_in_batches
+
+
+class Aligned(NamedTuple):
+    """A face to be read, in a picture with these levels."""
+
+    levels: list[np.ndarray]
+    across: complex
+    left_eye: complex
+    right_eye: complex
 
 
 class Readings(NamedTuple):
@@ -31,13 +39,14 @@ class Reader:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path)
 
-    def read(self, levels: list[np.ndarray], faces: list[Candidate]) -> Readings:
+    def read(self, faces: list[Aligned]) -> Readings:
         eye_crops = np.empty((len(faces), 2, EYE_WINDOW.height, EYE_WINDOW.width), np.uint8)
-        for index, face in enumerate(faces):
-            cut(levels, EYE_WINDOW, face.left_eye, face.across, eye_crops[index, 0], flip=False)
-            cut(levels, EYE_WINDOW, face.right_eye, face.across, eye_crops[index, 1], flip=True)
-        head_crops = cut_each(levels, HEAD_WINDOW, [(face.middle, face.across) for face in faces])
+        for index, (levels, across, left_eye, right_eye) in enumerate(faces):
+            cut(levels, EYE_WINDOW, left_eye, across, eye_crops[index, 0], flip=False)
+            cut(levels, EYE_WINDOW, right_eye, across, eye_crops[index, 1], flip=True)
+        middles = [(levels, (left + right) * 0.5, across) for levels, across, left, right in faces]
+        head_crops = cut_each(HEAD_WINDOW, middles)
         inputs = {"head_crops": head_crops, "eye_crops": eye_crops}
         points, *rest = run_in_batches(self._network, list(Readings._fields), inputs)
-        frames = np.array([(face.across, face.left_eye, face.right_eye) for face in faces], complex).reshape(-1, 3, 1)
+        frames = np.array([face[1:] for face in faces], complex).reshape(-1, 3, 1)
         return Readings(points.view(np.complex64)[..., 0] * frames[:, :1] + frames[:, 1:], *rest)

@@ -5,6 +5,7 @@ they point out the few places where a small face may be.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,14 +14,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fairgaze.methods.default.crops import SCAN_FILL, SCAN_LEVELS, SCAN_SIZE, SCAN_STRIDE
+from fairgaze.methods.default.crops import FACE_CENTER, SCAN_FILL, SCAN_LEVELS, SCAN_SIZE, SCAN_STRIDE
 from fairgaze.methods.network import load_network
 
-# These are low, because the check throws out what is no face. The first are for each quarter turn.
-MIN_LOGITS, MIN_FINER_LOGIT = np.array([-2.1, -1.6, -1.6, -1.6], np.float32)[:, None, None], -2.8
-CLEAR_LOGIT, MAX_CLEAR, ECHO_REACH = 1.0, 200, 1.3  # the reach is in face sizes
-# A hasty scan keeps what is above these logits, as many again below them, and so many more.
-WEAK_LOGIT, WEAK_PROPOSALS, WEAK_FINER_LOGIT, WEAK_CELLS = 0.3, 20, 0.0, 60
+MIN_LOGIT = -2.5  # low, because the check throws out what is no face
+MIN_FINER_LOGIT, FINER_BONUS = -3.3, 0.7  # the bonus makes a hint's logit comparable with a proposal's
+FINER_SIZE = 6.0  # of a face that is hinted at, in the coarser level's pixels
 MAX_PIXELS = 6_500_000  # a larger halving is not scanned, which bounds time and memory
 FEW_PIXELS = 20_000  # a halving this small is sooner scanned whole
 TILE_CELLS = 6  # two for the coarser cell, and two on either side
@@ -61,27 +60,16 @@ class Proposal(NamedTuple):
     middle: complex
     across: complex
 
-    def covers(self, middle: complex, size: float) -> bool:
-        """Whether a face of that size at that place would only be this one again, or a part of it."""
-        own_size = abs(self.across)
-        return abs(middle - self.middle) < ECHO_REACH * own_size and size < 2 * own_size
-
-
-def clearest(proposals: list[Proposal], least_logit: float = CLEAR_LOGIT) -> list[Proposal]:
-    return sorted((each for each in proposals if each.logit > least_logit), key=lambda each: -each.logit)[:MAX_CLEAR]
-
-
-def best_few(logits: list[float], weak_logit: float, weak_count: int) -> list[int]:
-    """The positions of the strong logits, and of as many weak ones and `weak_count` more."""
-    ranked = sorted(range(len(logits)), key=lambda index: -logits[index])
-    return ranked[: weak_count + 2 * sum(logit > weak_logit for logit in logits)]
+    def turned(self, turn: complex) -> "Proposal":
+        """About the face's centre."""
+        return Proposal(self.logit, self.middle + FACE_CENTER * self.across * (1 - turn), self.across * turn)
 
 
 class _Peak(NamedTuple):
     row: int
     column: int
     logit: float
-    shift: complex  # from the cell's centre, in the scanned pixels like the next
+    shift: complex  # from the cell's centre to the middle of the eyes, in the scanned pixels like the next
     across: complex
 
 
@@ -89,31 +77,27 @@ class Scan:
     def __init__(self, path: Path) -> None:
         self._network = load_network(path)
 
-    def propose(self, levels: list[np.ndarray], hasty: bool = False) -> list[Proposal]:
-        proposals = self._coarse_to_fine(levels, hasty)
-        if not hasty:
-            return proposals
-        return [proposals[index] for index in best_few([each.logit for each in proposals], WEAK_LOGIT, WEAK_PROPOSALS)]
-
-    def _coarse_to_fine(self, levels: list[np.ndarray], hasty: bool) -> list[Proposal]:
-        finest = next((level for level in range(1, len(levels)) if levels[level].size <= MAX_PIXELS), 0)
+    def coarse(self, levels: list[np.ndarray]) -> tuple[list[Proposal], list[Proposal]]:
+        """The proposals of all levels but the finest, and the hints at where that one may show a small face."""
+        finest = _finest(levels)
         if levels[finest].size <= FEW_PIXELS or finest == len(levels) - 1:
-            return self._whole(levels[finest:], 1 << finest)[0]
-        proposals, finer_logits = self._whole(levels[finest + 1 :], 2 << finest)
-        rows, columns = (math.ceil(side / SCAN_STRIDE) for side in levels[finest + 1].shape)
-        cells = np.argwhere(finer_logits[:rows, :columns] > MIN_FINER_LOGIT).tolist()
-        if hasty:
-            logits = [finer_logits.item(*cell) for cell in cells]
-            cells = [cells[index] for index in best_few(logits, WEAK_FINER_LOGIT, WEAK_CELLS)]
-        cell_size = SCAN_STRIDE * (2 << finest)
-        for face in clearest(proposals):
-            if abs(face.across) > 2 * cell_size:  # no small face lies on a far larger one
-                cells = [
-                    cell for cell in cells if not face.covers(complex(cell[1] + 0.5, cell[0] + 0.5) * cell_size, 0)
-                ]
-        if len(cells) * (TILE_CELLS * SCAN_STRIDE) ** 2 > levels[finest].size:
-            return proposals + self._whole([levels[finest]], 1 << finest)[0]
-        return proposals + self._tiles(levels[finest], 1 << finest, cells) if cells else proposals
+            return self._whole(levels[finest:], 1 << finest)[0], []
+        scale, (height, width) = 2 << finest, levels[finest + 1].shape
+        proposals, finer_logits = self._whole(levels[finest + 1 :], scale)
+        logits = finer_logits[: math.ceil(height / SCAN_STRIDE), : math.ceil(width / SCAN_STRIDE)]
+        cell, across = SCAN_STRIDE * scale, complex(FINER_SIZE * scale)
+        return proposals, [
+            Proposal(logits.item(row, column) + FINER_BONUS, complex(column + 0.5, row + 0.5) * cell, across)
+            for row, column in _where(logits > MIN_FINER_LOGIT)
+        ]
+
+    def finer(self, levels: list[np.ndarray], hints: list[Proposal]) -> tuple[list[Proposal], bool]:
+        """The finest level's proposals near the hints, and whether it was quicker to scan all of it."""
+        finest = _finest(levels)
+        if len(hints) * (TILE_CELLS * SCAN_STRIDE) ** 2 > levels[finest].size:
+            return self._whole([levels[finest]], 1 << finest)[0], True
+        cells = (hint.middle / (SCAN_STRIDE * (2 << finest)) for hint in hints)
+        return self._tiles(levels[finest], 1 << finest, [(int(cell.imag), int(cell.real)) for cell in cells]), False
 
     def _whole(self, levels: list[np.ndarray], first_scale: int) -> tuple[list[Proposal], np.ndarray]:
         """Also each cell's logit of a face that needs a finer level."""
@@ -128,7 +112,7 @@ class Scan:
             if (scale := mosaic.cell_scales.item(row, column))
         ], finer_logits
 
-    def _tiles(self, level: np.ndarray, scale: int, coarser_cells: list[list[int]]) -> list[Proposal]:
+    def _tiles(self, level: np.ndarray, scale: int, coarser_cells: list[tuple[int, int]]) -> list[Proposal]:
         """Scan only the parts of the level around these cells of the next."""
         side, corners = TILE_CELLS * SCAN_STRIDE, [(2 * row - 2, 2 * column - 2) for row, column in coarser_cells]
         tiles = np.full((len(corners), side, side), SCAN_FILL, np.uint8)
@@ -150,8 +134,16 @@ class Scan:
             ["peak_logits", "shift_xy", "log_size", "finer_logit"], {"log_grey": cv2.LUT(canvas, SCAN_LEVELS)}
         )
         peaks = []
-        for quarters, row, column in np.argwhere(logits > MIN_LOGITS).tolist():
+        for quarters, row, column in _where(logits > MIN_LOGIT):
             shift = complex(shifts.item(0, row, column), shifts.item(1, row, column)) * SCAN_STRIDE
             across = SCAN_SIZE * math.exp(log_sizes.item(row, column)) * 1j**quarters
-            peaks.append(_Peak(row, column, logits.item(quarters, row, column), shift, across))
+            peaks.append(_Peak(row, column, logits.item(quarters, row, column), shift - FACE_CENTER * across, across))
         return peaks, finer_logits
+
+
+def _finest(levels: list[np.ndarray]) -> int:
+    return next((level for level in range(1, len(levels)) if levels[level].size <= MAX_PIXELS), 0)
+
+
+def _where(mask: np.ndarray) -> Iterator[tuple[int, ...]]:
+    return zip(*(along.tolist() for along in mask.nonzero()), strict=True)

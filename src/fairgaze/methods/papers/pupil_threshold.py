@@ -79,5 +79,5 @@ def with_pupils(faces: Faces, grey: np.ndarray, outlines_xy: np.ndarray, thresho
     eyes = [[isolate_eye(grey, outline) for outline in pair] for pair in outlines_xy]
     pupils = np.array([[[eye.pupil(*each) for eye in pair] for each in thresholds] for pair in eyes])
     pupils = pupils.reshape(len(faces), len(thresholds), 2, 2)
-    pupils[~in_picture(pupils, grey.shape)] = np.nan
+    pupils[~in_picture(pupils, grey.shape[::-1])] = np.nan
     return faces.replace(candidate_pupils=pupils, candidate_thresholds=np.tile(thresholds, (len(faces), 1, 1)))
