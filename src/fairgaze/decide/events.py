@@ -83,12 +83,12 @@ class EventFinder:
         self.summaries += [one.summary(image, number, sees_lids=self._sees_lids) for number, one in people]
         if not people:  # a video that shows nobody must not drop out of a comparison unnoticed
             self.summaries.append(Summary(image, None, seconds_absent=round(video.time - video.start, 6)))
-        log = logging.getLogger("fairgaze")
+        log, name = logging.getLogger("fairgaze"), repr(image) if image else "the video"
         if people and not self._sees_lids:
-            log.warning("blinks cannot be counted in %r: the method never says that eyes are closed", image)
+            log.warning("blinks cannot be counted in %s: the method never says that eyes are closed", name)
         if seconds := sum(one.seconds_too_small for _, one in people):
-            message = "no blinks are counted in %.1f s of %r, where the eyes are under %g pixels wide"
-            log.warning(message, seconds, image, LEAST_EYE_WIDTH)
+            message = "no blinks are counted in %.1f s of %s, where the eyes are under %g pixels wide"
+            log.warning(message, seconds, name, LEAST_EYE_WIDTH)
         return events
 
 
