@@ -45,6 +45,11 @@ def test_a_face_taken_to_lie_the_wrong_way_is_found():
     assert search([proposal], [face := proposal.turned(-1)])[0] == {face.middle}
 
 
+def test_eyes_that_pass_either_way_up_are_handed_on_both_ways():
+    upside_down, upright = Proposal(3, 300 + 300j, -50), Proposal(3, 300 + 300j, 50)
+    assert upright.across in [place.across for place in search([upside_down], [upside_down, upright])[1]]
+
+
 def test_faces_may_overlap_but_not_share_an_eye():
     def face(logit, middle, size):
         return Candidate(

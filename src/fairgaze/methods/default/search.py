@@ -45,6 +45,7 @@ class Search:
         while proposals := self._next_proposals():
             self._look(proposals)
         self._look(self._other_turns())
+        self._look(self._turned_over())
         return self._settled()
 
     def _look(self, proposals: list[Proposal]) -> None:
@@ -87,6 +88,11 @@ class Search:
             if each.logit > CLEAR_LOGIT or (rank < MAX_SUSPECTS and not self._sure)
             for turn in (1j, -1, -1j)
         ]
+
+    def _turned_over(self) -> list[Proposal]:
+        """Eyes alone, as in a veil, look much the same upside down. Only the reader can tell which way they lie."""
+        turned = [face for face in self._seen if face.logit > 0 and _quarter(face.across)]
+        return [Proposal(face.logit, face.middle, -face.across) for face in turned]
 
     def _settled(self) -> list[Candidate]:
         """A doubtful face, or one seen askew, gets a second look. Rivals for one place are left to the reader."""
