@@ -4,6 +4,7 @@ import os
 import statistics
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -17,6 +18,7 @@ from fairgaze.io.video import read_video
 CASES = ("phone", "video", "small")
 
 
+@cache
 def decoding_seconds(source: Path) -> float:
     """For the grey levels alone, which no detector can do without."""
     start = time.process_time()

@@ -14,7 +14,7 @@ from training.sampling import DEVICE, blended, degraded, on_device
 SHARES = {"real": 0.42, "posed": 0.36, "redrawn": 0.1, "covered": 0.12}
 BLENDED_SHARE = 0.15  # of the real faces
 BATCH = 50
-_TARGETS = ("states", "state_weights", "gaze", "gaze_weight", "gaze_votes", "race", "index")
+_TARGETS = ("states", "state_weights", "gaze", "gaze_weight", "gaze_votes", "race")
 
 
 class JudgeData:

@@ -36,7 +36,7 @@ class Search:
         self._scan, self._check, self._levels = scan, check, levels
         self._proposals, self._hints = scan.coarse(levels) if places is None else (places, [])
         self._seen: list[Candidate] = []
-        self._sure: list[Candidate] = []
+        self._sure: list[Proposal] = []  # likelier than any that the scan makes
         self._looked_at: set[Proposal] = set()
         self._weak_hints = self._weak_proposals = 0  # how many were followed up
 
@@ -52,19 +52,18 @@ class Search:
         if not proposals:
             return
         seen = self._check.look(self._levels, proposals)
-        sure = [face for face in seen if face.logit > SURE_LOGIT]
+        sure = [Proposal(math.inf, face.middle, face.across) for face in seen if face.logit > SURE_LOGIT]
         self._seen += seen
         self._sure += sure
         self._looked_at.update(proposals)
-        found = [Proposal(math.inf, face.middle, face.across) for face in sure]
-        self._proposals, self._hints = _uncovered(self._proposals, found), _uncovered(self._hints, found)
+        self._proposals, self._hints = _uncovered(self._proposals, sure), _uncovered(self._hints, sure)
 
     def _next_proposals(self) -> list[Proposal]:
         if hints := self._promising(self._hints, self._weak_hints):
             self._weak_hints += sum(hint.logit <= STRONG_LOGIT for hint in hints)
             proposals, was_whole = self._scan.finer(self._levels, hints)
             self._hints = [] if was_whole else sorted(set(self._hints) - set(hints), key=_rank)
-            self._proposals += _uncovered(proposals, [Proposal(math.inf, f.middle, f.across) for f in self._sure])
+            self._proposals += _uncovered(proposals, self._sure)
         waiting = [each for each in self._proposals if each not in self._looked_at]
         proposals = _leaders(self._promising(waiting, self._weak_proposals))
         self._weak_proposals += sum(each.logit <= STRONG_LOGIT for each in proposals)
