@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from fairgaze.core.errors import InputError
 from fairgaze.core.settings import Settings
 from fairgaze.detection.cache import Cache
-from fairgaze.detection.following import Look
 from fairgaze.detection.rows import Part, unreadable_row
 from fairgaze.detection.work import Job, Task, file_size, measure_file, measure_tasks
 from fairgaze.detection.workers import Processes, Workers, core_count
@@ -67,7 +66,7 @@ class _Run:
         self._left, self._has_cluster = len(paths), bool(cluster)
         self._spent, self._measured, self._deaths = 0.0, 0, 0
         self._workers: Workers | None = None
-        self._queue: deque[_Chunk] = deque()
+        self._chunk, self._queue = _Chunk([], []), deque[_Chunk]()
         if cluster:
             from fairgaze.detection.cluster import Cluster
 
@@ -80,48 +79,39 @@ class _Run:
             self._workers.close()
 
     def parts(self, drawings: Mapping[str, Path]) -> Iterator[tuple[str, Part]]:
-        chunk, small = _Chunk([], []), list[Task]()
         for path in self._paths:
             task = Task(path, file_size(path), is_video(path), drawings.get(path))
             known = None if task.drawing else self._cache.get(task)
-            can_wait = known is None and task.is_small_picture
-            if small and not can_wait:
-                yield from self._measure_small_here(small)
-                small = []
-            if known is None and task.is_video and (stretches := self._stretches_if_worth_it(task)):
-                if self._workers:
-                    yield from self._hand_over(chunk, self._workers, keep=0)
-                    chunk = _Chunk([], [])
-                self._left -= 1
-                yield from ((path, part) for part in self._measure_divided(task, stretches))
-                continue
-            if known is None and not self._workers and not small:
+            stretches = self._stretches_if_worth_it(task) if known is None and task.is_video else []
+            if known is None and not stretches and not self._workers:
                 self._start_workers_if_worth_it(task)
             self._left -= 1
-            if not self._workers and can_wait:
-                small.append(task)
-                if len(small) == self._job.method.batch_size or not self._left:
-                    yield from self._measure_small_here(small)
-                    small = []
+            if stretches or not (known or self._workers or task.is_small_picture):
+                yield from self._hand_over(keep=0)
+                yield from self._measure_as_it_comes(task, stretches)
                 continue
-            if not self._workers:
-                yield from ((path, part) for part in known or self._measure_here(task))
-                continue
-            chunk.tasks.append(task)
-            chunk.known.append(known)
-            # Chunks shrink toward the end, so that all workers finish together.
-            files = min(CHUNK_FILES, self._left // (CHUNKS_AHEAD * self._workers.count))
-            if task.is_video or len(chunk.tasks) >= files or sum(each.size for each in chunk.tasks) > CHUNK_BYTES:
-                ahead = CHUNKS_AHEAD * self._workers.count if self._left else 0
-                yield from self._hand_over(chunk, self._workers, keep=ahead)
-                chunk = _Chunk([], [])
+            self._chunk.tasks.append(task)
+            self._chunk.known.append(known)
+            if self._is_chunk_full():
+                yield from self._hand_over(keep=CHUNKS_AHEAD * self._workers.count if self._workers else 0)
+        yield from self._hand_over(keep=0)
 
-    def _hand_over(self, chunk: _Chunk, workers: Workers, *, keep: int) -> Iterator[tuple[str, Part]]:
-        """Give the workers a chunk, and wait until they have only so many left."""
-        self._submit(chunk, workers)
-        self._queue.append(chunk)
+    def _is_chunk_full(self) -> bool:
+        tasks = self._chunk.tasks
+        if not self._workers:  # a job that is all in the cache never loads the method
+            return self._chunk.known[-1] is not None or len(tasks) >= self._job.method.batch_size
+        # Chunks shrink toward the end, so that all workers finish together.
+        files = min(CHUNK_FILES, self._left // (CHUNKS_AHEAD * self._workers.count))
+        return tasks[-1].is_video or len(tasks) >= files or sum(task.size for task in tasks) > CHUNK_BYTES
+
+    def _hand_over(self, *, keep: int) -> Iterator[tuple[str, Part]]:
+        """Have the chunk measured, and wait until the workers have only so many left."""
+        if self._chunk.tasks:
+            self._submit(self._chunk)
+            self._queue.append(self._chunk)
+            self._chunk = _Chunk([], [])
         while len(self._queue) > keep:
-            yield from self._finish(self._queue.popleft(), workers)
+            yield from self._finish(self._queue.popleft())
 
     def _stretches_if_worth_it(self, task: Task) -> list["Stretch"]:
         """Empty unless the video is so much of the job that it is best divided."""
@@ -135,12 +125,6 @@ class _Run:
         from fairgaze.detection.stretches import plan_stretches
 
         return stretches if len(stretches := plan_stretches(task.path, count)) >= fewest else []
-
-    def _measure_divided(self, task: Task, stretches: list["Stretch"]) -> Iterator[Part]:
-        from fairgaze.detection.stretches import looks_in_stretches
-
-        workers = self._start_processes(len(stretches) + self._left)
-        return self._measure_here(task, looks_in_stretches(self._job, task.path, stretches, workers))
 
     @cached_property
     def _total_bytes(self) -> int:
@@ -166,37 +150,44 @@ class _Run:
             self._workers = Processes(self._job, count)
         return self._workers
 
-    def _measure_here(self, task: Task, looks: Iterator[Look] | None = None) -> Iterator[Part]:
-        """Unlike a worker, hands on a long video's parts as they come."""
-        _ = self._job.method
-        start = time.perf_counter()
-        with closing(measure_file(self._job, task, looks)) as parts:
-            yield from self._cached(task, parts)
-        self._spent += time.perf_counter() - start
-        self._measured += 1
+    def _measure_as_it_comes(self, task: Task, stretches: list["Stretch"]) -> Iterator[tuple[str, Part]]:
+        """Unlike a worker, hands on a long video's parts at once. Workers look at its stretches, if it has any."""
+        looks = None
+        if stretches:
+            from fairgaze.detection.stretches import looks_in_stretches
 
-    def _measure_small_here(self, tasks: list[Task]) -> Iterator[tuple[str, Part]]:
-        start = time.perf_counter()
-        outcomes = measure_tasks(self._job, tasks)
-        self._spent += time.perf_counter() - start
-        self._measured += len(tasks)
-        for task, parts in zip(tasks, outcomes, strict=True):
+            workers = self._start_processes(len(stretches) + self._left)
+            looks = looks_in_stretches(self._job, task.path, stretches, workers)
+        with self._timed(files=1), closing(measure_file(self._job, task, looks)) as parts:
             yield from ((task.path, part) for part in self._cached(task, parts))
 
-    def _submit(self, chunk: _Chunk, workers: Workers) -> None:
-        chunk.ticket = workers.submit(new) if (new := chunk.new) else None
+    @contextmanager
+    def _timed(self, files: int) -> Iterator[None]:
+        _ = self._job.method  # loading it is no part of a file's time
+        start = time.perf_counter()
+        yield
+        self._spent += time.perf_counter() - start
+        self._measured += files
 
-    def _finish(self, chunk: _Chunk, workers: Workers) -> Iterator[tuple[str, Part]]:
-        outcomes = workers.collect(chunk.ticket) if chunk.ticket else []
-        if outcomes is None:
+    def _submit(self, chunk: _Chunk) -> None:
+        chunk.ticket = self._workers.submit(new) if self._workers and (new := chunk.new) else None
+
+    def _finish(self, chunk: _Chunk) -> Iterator[tuple[str, Part]]:
+        fresh = iter(self._outcomes(chunk) if chunk.new else [])
+        for task, known in zip(chunk.tasks, chunk.known, strict=True):
+            yield from ((task.path, part) for part in known or self._cached(task, next(fresh)))
+
+    def _outcomes(self, chunk: _Chunk) -> list[list[Part]]:
+        if not (workers := self._workers):
+            with self._timed(len(chunk.new)):
+                return measure_tasks(self._job, chunk.new)
+        if (outcomes := workers.collect(chunk.ticket)) is None:
             # One file at a time, with nothing else running, shows whether a file is to blame.
             also_lost = [later for later in self._queue if later.ticket and workers.collect(later.ticket) is None]
             outcomes = [self._measure_alone(task, workers) for task in chunk.new]
             for later in also_lost:
-                self._submit(later, workers)
-        fresh = iter(outcomes)
-        for task, known in zip(chunk.tasks, chunk.known, strict=True):
-            yield from ((task.path, part) for part in known or self._cached(task, next(fresh)))
+                self._submit(later)
+        return outcomes
 
     def _cached(self, task: Task, parts: Iterable[Part]) -> Iterator[Part]:
         for index, part in enumerate(parts):
