@@ -13,10 +13,13 @@ import pandas as pd
 from fairgaze.methods.angles import sight_from_pupils
 
 # Intel's gaze follows the head by this share and reads this much too low, in people who look at the camera.
-INTEL_HEAD_SHARE, INTEL_PITCH_BIAS = 0.2, -3.0
+INTEL_HEAD_SHARE, INTEL_PITCH_BIAS = 0.2, -1.5
 # The eye net's corners follow its pupils a little, so its offsets read short: against drawn eyes and Intel's gaze.
 PUPIL_GAIN = 0.9 + 0.7j
-AT_CAMERA_SPREAD, ELSEWHERE_SPREAD = 3 + 4j, 22 + 13j  # of the estimates
+# Real corners and lids go up with the gaze, which hides much of it. The pupils' pitch, and the pitch at the same
+# quantile of Intel's. Posed faces show the same.
+PUPIL_PITCHES, TRUE_PITCHES = (-60, -25, -13, 0, 10, 40), (-60, -28, -17, 0, 19, 50)
+AT_CAMERA_SPREAD, ELSEWHERE_SPREAD = 3 + 4.5j, 22 + 15j  # of the estimates
 # The odds that someone looks at the camera: with no named gaze, and how far each vote multiplies them.
 AT_CAMERA_ODDS, CENTER_VOTE, OTHER_VOTE = 0.7, 2.5, 0.03
 INTEL_POSE_SHARE = 0.65
@@ -41,9 +44,10 @@ def load_angles(work: Path) -> pd.DataFrame:
     offsets = saved["pupil_offsets"]
     offsets = offsets - 1j * np.nanmedian(offsets[source == "congress"].imag)
     by_pupils = sight_from_pupils(offsets.real / PUPIL_GAIN.real + 1j * offsets.imag / PUPIL_GAIN.imag, head)
+    by_pupils = by_pupils.real + 1j * np.interp(by_pupils.imag, PUPIL_PITCHES, TRUE_PITCHES)
     # The pupils are far finer than Intel's model, until the far eye's corner goes out of sight. Up and down, Intel's
     # model sees more, for it reads the lids too.
-    sideways, up = (np.interp(np.abs(head.real), (20, 50), shares) for shares in ((0.25, 0.7), (0.5, 0.7)))
+    sideways, up = (np.interp(np.abs(head.real), (20, 50), shares) for shares in ((0.25, 0.7), (0.55, 0.7)))
     apart = by_intel - by_pupils
     return pd.DataFrame(
         {"head": head, "gaze": by_pupils + sideways * apart.real + 1j * up * apart.imag}, saved["names"]

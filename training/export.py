@@ -23,10 +23,11 @@ from training.reader_networks import HeadNet, Judge
 RIVAL_QUARTER = 2.0  # a second quarter turn is proposed too if its logit is this close to the best
 TOLERANCE = 0.05  # in eye distances; a pupil's confidence is the chance that it is this close
 # Chosen on the held-out pictures, so that stored thresholds of 0.2 for closed and 0.3 for hidden keep their meaning.
-STATE_BIAS = (0.0, 1.3, 1.2)
-COUPLING = 1.5  # eyes are mostly in one state, so each adds this many logits, times its chances, to the other's
-# A narrow shape or blur makes both eyes doubtful alike. An eye that seems far more shut than the other is winking.
-WINK_GAP, WINK_BONUS = 4.5, 3.0
+STATE_BIAS = (0.0, 0.7, 1.2)
+COUPLING = 1.7  # eyes are mostly in one state, so each adds this many logits, times its chances, to the other's
+# A narrow shape or blur makes both eyes doubtful alike, and a glint or a rim leaves the lids as far apart as they were.
+# Beside an open eye, one that is under this share of its height is winking, and gains the logits.
+WINK_SHARE, WINK_BONUS = 0.5, 4.5
 PROFILE_YAW = 54.0  # degrees at which the far eye goes behind the nose
 BOWED_PITCH, PLAINLY_CLOSED = -29.0, 0.8
 
@@ -57,12 +58,18 @@ class ShippedCheck(nn.Module):
         return tuple(self.check(crops.float()))
 
 
-def shut_chances(state_logits: Tensor, head_angles: Tensor) -> tuple[Tensor, Tensor]:
+def lid_gaps(points: Tensor) -> Tensor:
+    """Each eye's mean height in crop pixels, which is never quite 0."""
+    return F.relu((points[:, :, 4:6, 1] - points[:, :, 1:3, 1]).mean(2)) + 0.1
+
+
+def shut_chances(state_logits: Tensor, gaps: Tensor, head_angles: Tensor) -> tuple[Tensor, Tensor]:
     """Each eye's chances of closed and of hidden, with the other eye and the head's pose taken into account."""
     logits = state_logits + torch.tensor(STATE_BIAS)
-    shutness = logits[..., 1:2] - logits[..., :1]
-    winking = (shutness - shutness.flip(1) - WINK_GAP).sigmoid() * torch.tensor([0, WINK_BONUS, 0])
-    _, closed, hidden = (logits + COUPLING * logits.softmax(2).flip(1) + winking).softmax(2).unbind(2)
+    of_other = logits.softmax(2).flip(1)
+    winking = ((WINK_SHARE - gaps / gaps.flip(1)) * 16).sigmoid() * of_other[..., 0]
+    logits = logits + COUPLING * of_other + winking[..., None] * torch.tensor([0, WINK_BONUS, 0])
+    _, closed, hidden = logits.softmax(2).unbind(2)
     yaw, pitch = head_angles.split(1, 1)
     # From above, lowered lids and shut ones look alike, so only the plainest closure counts there.
     unsure = closed * ((BOWED_PITCH - pitch) * 0.7).sigmoid() * ((PLAINLY_CLOSED - closed) * 40).sigmoid()
@@ -83,7 +90,7 @@ class ShippedReader(nn.Module):
         eyes, of_head = self.eye_net(eye_crops.float()), self.head_net.features(head_crops.float())
         logit, head = self.head_net.logit(of_head, eyes.features), self.head_net.angles(of_head)
         seen = self.judge(eyes.features, head)
-        closed, hidden = shut_chances(seen.state_logits, head)
+        closed, hidden = shut_chances(seen.state_logits, lid_gaps(eyes.points), head)
         # An error in a plane whose size has a gamma distribution with this mean.
         reach = 2 * TOLERANCE * EYE_WINDOW.face_size * (-eyes.log_error).exp()
         confidence = (1 - (1 + reach) * (-reach).exp()) * F.relu(1 - closed - hidden)

@@ -18,13 +18,15 @@ from training.eye_networks import EyeNet
 from training.label_eyes import MARGIN
 from training.loop import restore
 from training.pack import ACROSS, BOX_CENTER, BOX_SIZE, LEFT_EYE, RIGHT_EYE, SURE, load_photos
-from training.pictures import padded
+from training.pictures import padded, read
 from training.sampling import on_device
 from training.teacher_points import INNER, OUTER, PUPIL
 
 SIDE = 60
 GAZE_WINDOW = Window(SIDE, SIDE, SIDE / 0.8, 29.5 + 29.5j)
 POSE_WINDOW = Window(SIDE, SIDE, SIDE, 29.5 + 29.5j)
+# Intel's pitch moves by up to 10° with the framing. Each of these has a side and a shift down, against the face's box.
+POSE_FRAMINGS = ((1.1, 0.0), (1.1, 0.07), (1.25, 0.0), (1.25, 0.07), (1.4, 0.05))
 UNKNOWN = complex(np.nan, np.nan)
 
 
@@ -42,15 +44,17 @@ class Intel:
     def angles(self, levels: list[np.ndarray], face: np.ndarray, flip: bool) -> tuple[complex, complex]:
         """Head and gaze, as seen in the BGR picture or in its mirror image."""
 
-        def crop(window: Window, point: int, across: complex) -> np.ndarray:
+        def crop(window: Window, at: complex, across: complex) -> np.ndarray:
             out = np.empty((SIDE, SIDE, 3), np.uint8)
-            cut(levels, window, complex(face[point]), complex(across), out, flip)
+            cut(levels, window, complex(at), complex(across), out, flip)
             return out.transpose(2, 0, 1)[None].astype(np.float32)
 
-        box_side = np.sqrt(face[BOX_SIZE].real * face[BOX_SIZE].imag) * 1.1
-        pose = self.head(crop(POSE_WINDOW, BOX_CENTER, face[ACROSS] / abs(face[ACROSS]) * box_side))
-        yaw, downward = pose["fc_y"].item(), pose["fc_p"].item()
-        left, right = (crop(GAZE_WINDOW, eye, face[ACROSS]) for eye in (LEFT_EYE, RIGHT_EYE)[:: -1 if flip else 1])
+        side = np.sqrt(face[BOX_SIZE].real * face[BOX_SIZE].imag) * face[ACROSS] / abs(face[ACROSS])
+        crops = (crop(POSE_WINDOW, face[BOX_CENTER] + 1j * down * side, size * side) for size, down in POSE_FRAMINGS)
+        yaw, downward = np.mean([(pose["fc_y"].item(), pose["fc_p"].item()) for pose in map(self.head, crops)], 0)
+        left, right = (
+            crop(GAZE_WINDOW, eye, face[ACROSS]) for eye in face[[LEFT_EYE, RIGHT_EYE]][:: -1 if flip else 1]
+        )
         inputs = {"left_eye_image": left, "right_eye_image": right, "head_pose_angles": np.array([[yaw, downward, 0]])}
         x, y, z = self.gaze(inputs)[0][0]
         gaze_yaw, gaze_pitch = np.degrees([np.arctan2(x, abs(z)), np.arctan2(y, np.hypot(x, z))])
@@ -98,7 +102,8 @@ def main() -> None:
     for photo in load_photos(args.work):
         sure = photo.faces[photo.faces[:, SURE].real > 0]
         if photo.source in ("fairface", "congress") and len(sure) == 1:
-            bgr = photo.decode(cv2.IMREAD_COLOR)
+            # Not the packed picture, which may be grey: Intel's model takes a grey face to be bowed by 10°.
+            bgr = cv2.resize(read(args.data / photo.name, cv2.IMREAD_COLOR), photo.decode().shape[::-1])
             names.append(photo.name)
             views.append([intel.angles(pyramid(bgr), sure[0], flip) for flip in (False, True)])
             second_opinions.append(mediapipe.angles(bgr, sure[0]))

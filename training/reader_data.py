@@ -40,6 +40,7 @@ class ReaderData:
         self.atlas = Atlas([sample.grey for sample in samples], levels=3)
         names = [field.name for field in fields(ReaderSample) if field.name not in ("name", "grey")]
         self.targets = {name: on_device(np.array([getattr(each, name) for each in samples]) + 0.0) for name in names}
+        self.targets["is_real"] = on_device((self.kinds == "real") + 0.0)
 
     def lottery(self, **shares: float) -> Lottery:
         """Draws training samples of each kind at its share."""

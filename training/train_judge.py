@@ -1,32 +1,48 @@
-"""Train the judge of each eye's state and of the gaze. The eye net stays as it is, so its pupils do too.
+"""Train the judge of each eye's state and of the gaze, and with it the eye net's features.
 
-On real faces the eye net's own first opinion smooths the noisy labels, and stands in where there are none.
+The eye net as it was before is the teacher. It holds the pupils in place, and on real faces its first opinion smooths
+the noisy labels and stands in where there are none.
 """
 
+from copy import deepcopy
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from fairgaze.methods.default.method import Default
+from training import sampling as draw
 from training.arguments import training_arguments
 from training.eye_labels import direction_logits
-from training.eye_networks import EyeNet
-from training.judge_data import JudgeData
-from training.loop import Losses, restore, schedule_of, starting_point, train
+from training.eye_networks import EyeNet, SeenEyes
+from training.loop import Losses, restore, save, schedule_of, starting_point, train
+from training.naming import proportion_loss
 from training.pack import RACES
-from training.reader_data import ReaderData, load_samples
-from training.reader_networks import OFFSET_PER_DEGREE, HeadNet, Judge, Judgement
-from training.sampling import DEVICE, WorstGroups, normal
+from training.reader_data import ReaderData, head_views, load_samples
+from training.reader_networks import HeadNet, Judge, Judgement
+from training.sampling import Lottery, WorstGroups, blended, degraded
+from training.spectacles import behind_spectacles
+from training.teacher_points import PUPIL
 from training.train_eyes import CENTER_DISTANCE as FIRST_CENTER_DISTANCE
 
+SHARES = {"real": 0.42, "posed": 0.36, "redrawn": 0.1, "covered": 0.12}
+BLENDED_SHARE = 0.15  # of the real faces
 TEMPERATURE = 2.0
 UNLIKE_LOGITS = 5.0  # two eyes whose own logits are this far apart are in different states
 CENTER_DISTANCE = Default.defaults.center_distance
-CENTER_DEGREES = (12.0, 6.5)  # sideways and up: in a straight head, a smaller turn of the eyes is named center
-STRAIGHT_SPREAD = (4.0, 8.0)  # of the yaw and pitch of the heads that count as straight
-WEIGHTS = {"taught state": 8, "taught direction": 4, "state": 3, "gaze": 0.3, "direction": 3, "proportion": 2.5}
+WEIGHTS = {"taught state": 8, "taught direction": 4, "state": 3, "gaze": 0.4, "direction": 3, "proportion": 2.5}
+WEIGHTS |= {"lids": 1.5, "pupil": 4, "confidence": 1, "opinion": 1}
+
+
+@dataclass
+class Lessons:
+    faces: ReaderData
+    any_face: Lottery
+    teacher: EyeNet
+    head_net: HeadNet
+    worst: WorstGroups
 
 
 def first_opinion(eye_net: EyeNet, summaries: Tensor) -> tuple[Tensor, Tensor]:
@@ -39,12 +55,23 @@ def first_opinion(eye_net: EyeNet, summaries: Tensor) -> tuple[Tensor, Tensor]:
     return states, direction_logits(offset, FIRST_CENTER_DISTANCE).softmax(1)
 
 
-def taught_losses(seen: Judgement, face: SimpleNamespace, eye_net: EyeNet) -> Losses:
-    states, gazes = first_opinion(eye_net, face.summary)
-    is_taught = face.is_real & ((face.states[:, 0] - face.states[:, 1]).abs().amax(1) <= 0.3)
+def keeping_losses(eyes: SeenEyes, taught: SeenEyes, face: SimpleNamespace) -> Losses:
+    """The eye net goes on answering as its teacher does."""
+    errors = ((eyes.points - taught.points).square().sum(-1) + 0.01).sqrt() * (0.2 + 0.8 * face.states[..., :1])
+    opinion = F.binary_cross_entropy_with_logits(eyes.state_logits, taught.state_logits.sigmoid())
+    return {
+        "lids": errors[..., :PUPIL].mean(),
+        "pupil": errors[..., PUPIL].mean(),
+        "confidence": F.l1_loss(eyes.log_error, taught.log_error),
+        "opinion": opinion + 8 * F.l1_loss(eyes.offset, taught.offset),
+    }
+
+
+def taught_losses(seen: Judgement, states: Tensor, gazes: Tensor, face: SimpleNamespace) -> Losses:
+    is_taught = face.is_real * ((face.states[:, 0] - face.states[:, 1]).abs().amax(1) <= 0.3)
     softened = (seen.state_logits / TEMPERATURE).log_softmax(2), (states.log() / TEMPERATURE).softmax(2)
     directions = direction_logits(seen.offset, CENTER_DISTANCE).log_softmax(1)
-    can_be_named = is_taught * states[..., 0].amin(1) * (face.head[:, 0].abs() < 38)
+    can_be_named = is_taught * states[..., 0].amin(1) * (face.head.real.abs() < 38)
     count = is_taught.sum() + 1
     return {
         "taught state": (F.kl_div(*softened, reduction="none").sum(2).mean(1) * is_taught).sum() / count,
@@ -69,35 +96,34 @@ def label_losses(seen: Judgement, face: SimpleNamespace, worst: WorstGroups) -> 
     }
 
 
-def proportion_loss(model: Judge, count: int) -> Tensor:
-    """In a straight head, offsets stay in proportion to the degrees, and a slight glance gets its direction."""
-    turn = torch.randn(count, 2, device=DEVICE) * 12
-    head = torch.stack([normal(count, spread) for spread in STRAIGHT_SPREAD], 1)
-    offset, in_centers = model.offset(turn, head), torch.stack([turn[:, i] / CENTER_DEGREES[i] for i in (0, 1)], 1)
-    named = direction_logits(in_centers * CENTER_DISTANCE, CENTER_DISTANCE).softmax(1)
-    in_proportion = F.mse_loss(offset, turn * OFFSET_PER_DEGREE)
-    return F.cross_entropy(direction_logits(offset, CENTER_DISTANCE), named) + 40 * in_proportion
-
-
-def judge_losses(model: Judge, data: JudgeData, eye_net: EyeNet, worst: WorstGroups, batch: int) -> Losses:
-    eyes, face = data.draw(batch)
-    seen = model(eyes, face.head)
-    losses = taught_losses(seen, face, eye_net) | label_losses(seen, face, worst)
-    return {
-        name: WEIGHTS[name] * loss for name, loss in (losses | {"proportion": proportion_loss(model, batch)}).items()
-    }
+def judge_losses(eye_net: EyeNet, judge: Judge, lessons: Lessons, batch: int) -> Losses:
+    faces, teacher, head_net = lessons.faces, lessons.teacher, lessons.head_net
+    face = faces.view(lessons.any_face.draw(batch))
+    shares = draw.chance(batch, BLENDED_SHARE * face.is_real) * draw.uniform(batch, 0, 0.5)
+    face.is_pure = shares == 0
+    crops = degraded(blended(faces.eye_crops(face), shares), max_blur=1.5, strength=0.8)
+    with torch.no_grad():
+        taught = teacher(crops)
+        opinions = first_opinion(teacher, taught.features.summary.unflatten(0, (-1, 2)))
+        head = head_net.angles(head_net.features(head_views(faces.head_crops(face, shares < 0), face.may_be_strip)))
+    eyes = eye_net(behind_spectacles(crops))
+    seen = judge(eyes.features, head)
+    losses = taught_losses(seen, *opinions, face) | label_losses(seen, face, lessons.worst)
+    losses |= keeping_losses(eyes, taught, face) | {"proportion": proportion_loss(judge, 4 * batch)}
+    return {name: WEIGHTS[name] * loss for name, loss in losses.items()}
 
 
 def main() -> None:
-    parser = training_arguments(__doc__, steps=12_000, batch=256, rate=0.008)
-    parser.add_argument("--views", type=int, default=400_000, help="each takes 15 kB of memory")
-    args = parser.parse_args()
+    args = training_arguments(__doc__, steps=24_000, batch=128, rate=0.003).parse_args()
 
-    torch.manual_seed(0)
-    eye_net, worst = restore(EyeNet(), "eyes", args.work).requires_grad_(False), WorstGroups(len(RACES))
-    data = JudgeData(ReaderData(load_samples(args.work)), eye_net, restore(HeadNet(), "head", args.work), args.views)
-    model, checkpoint = starting_point(Judge(), "judge", args), args.work / "judge.safetensors"
-    train(model, lambda: judge_losses(model, data, eye_net, worst, args.batch), checkpoint, schedule_of(args))
+    faces, teacher = ReaderData(load_samples(args.work)), restore(EyeNet(), "eyes", args.work)
+    eye_net = deepcopy(teacher)
+    head_net, judge = restore(HeadNet(), "head", args.work), starting_point(Judge(), "judge", args)
+    lessons = Lessons(faces, faces.lottery(**SHARES), teacher, head_net, WorstGroups(len(RACES)))
+    both, checkpoint = nn.ModuleDict({"eyes": eye_net, "judge": judge}), args.work / "eyes_and_judge.safetensors"
+    train(both, lambda: judge_losses(eye_net, judge, lessons, args.batch), checkpoint, schedule_of(args))
+    for name, network in both.items():
+        save(network, args.work / f"{name}.safetensors", progress=1)
 
 
 if __name__ == "__main__":

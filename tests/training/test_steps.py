@@ -88,7 +88,7 @@ def work(shared, tmp_path_factory):
         ("scan", ()),
         ("check", ()),
         ("head", ()),
-        ("judge", ("--views", 100)),
+        ("judge", ()),
         ("eyes", ("--rendered", 4, "--teacher-steps", 1, "--views", 2)),
     ],
 )
@@ -98,17 +98,7 @@ def test_a_step_of_training_moves_the_shipped_weights_a_little(work, tmp_path, n
     from training.loop import SHIPPED
 
     shutil.copytree(work, tmp_path, dirs_exist_ok=True)
-    run(
-        f"train_{name}",
-        tmp_path,
-        "--steps",
-        2,
-        "--batch",
-        32,
-        "--rate",
-        0.001,
-        *options,
-    )
+    run(f"train_{name}", tmp_path, "--steps", 2, "--batch", 32, "--rate", 0.001, *options)
     before, after = (load_file(folder / f"{name}.safetensors") for folder in (SHIPPED, tmp_path))
     moves = torch.stack([(after[key] - before[key]).abs().max() for key in before if key.endswith("weight")])
     assert 0 < moves.max() < 0.05
@@ -152,9 +142,41 @@ def test_the_heads_pose_hides_doubtful_lids_from_above_and_the_far_eye_in_profil
     from training.export import STATE_BIAS, shut_chances
 
     logits = torch.tensor([1 - chance_closed, chance_closed, 1e-6]).log() - torch.tensor(STATE_BIAS)
-    closed, hidden = shut_chances(logits.expand(1, 2, 3), torch.tensor([head]).float())
+    closed, hidden = shut_chances(logits.expand(1, 2, 3), torch.ones(1, 2), torch.tensor([head]).float())
     faces = decide(Faces(eye_closed_scores=closed.numpy(), eye_hidden_scores=hidden.numpy()), Default.defaults)
     assert [faces.column(f"{side}_eye_state")[0] for side in ("left", "right")] == expected
+
+
+@pytest.mark.parametrize(("gaps", "expected"), [((6, 1.5), "closed"), ((6, 5.5), "open")])
+def test_a_doubtful_eye_beside_an_open_one_is_winking_only_if_its_lids_are_much_closer(gaps, expected):
+    from training.export import shut_chances
+
+    logits = torch.tensor([[[0.0, -9, -9], [0, -2, -9]]])
+    closed, hidden = shut_chances(logits, torch.tensor([gaps]), torch.zeros(1, 2))
+    faces = decide(Faces(eye_closed_scores=closed.numpy(), eye_hidden_scores=hidden.numpy()), Default.defaults)
+    assert [faces.column(f"{side}_eye_state")[0] for side in ("left", "right")] == ["open", expected]
+
+
+@pytest.mark.parametrize(
+    ("turn", "expected"),
+    [
+        ((5, 3), "center"),
+        ((15, 0), "right"),
+        ((0, 10), "top"),
+        ((15, 10), "top_right"),
+        ((-15, 10), "top_left"),
+        ((-15, -10), "bottom_left"),
+        ((15, -10), "bottom_right"),
+        ((-35, 10), "left"),
+        ((13, -30), "bottom"),
+    ],
+)
+def test_a_turn_of_the_eyes_deserves_a_diagonal_only_if_both_its_parts_count(turn, expected):
+    from training.naming import deserved_names
+
+    chances = deserved_names(torch.tensor([turn]).float())
+    assert GAZES[chances.argmax()] == expected
+    assert chances.sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("new_head", [0j, 25, -25, 20j, 30 - 20j])
