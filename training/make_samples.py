@@ -60,7 +60,7 @@ def make_samples(work: Path, posed_count: int) -> dict[str, list[ReaderSample]]:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--posed", type=int, default=40_000, help="faces to pose; other kinds are made in proportion")
+    parser.add_argument("--posed", type=int, default=54_000, help="faces to pose; other kinds are made in proportion")
     args = parser.parse_args()
 
     with atomic(args.work / "samples.pickle") as scratch:

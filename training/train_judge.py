@@ -32,7 +32,7 @@ BLENDED_SHARE = 0.15  # of the real faces
 TEMPERATURE = 2.0
 UNLIKE_LOGITS = 5.0  # two eyes whose own logits are this far apart are in different states
 CENTER_DISTANCE = Default.defaults.center_distance
-WEIGHTS = {"taught state": 8, "taught direction": 4, "state": 3, "gaze": 0.4, "direction": 3, "proportion": 2.5}
+WEIGHTS = {"taught state": 8, "taught direction": 4, "state": 3, "gaze": 0.6, "direction": 3, "proportion": 2.5}
 WEIGHTS |= {"lids": 1.5, "pupil": 4, "confidence": 1, "opinion": 1}
 
 
