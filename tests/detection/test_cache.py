@@ -147,3 +147,13 @@ def test_a_change_to_any_code_misses_the_cache(tmp_path, changed):
     with (package / changed).open("a") as file:
         file.write("# changed\n")
     assert fingerprint() != before
+
+
+@pytest.mark.parametrize("decoder", ["av", "pillow", "pillow_heif", "simplejpeg"])
+def test_another_version_of_a_decoder_is_another_installation(decoder, tmp_path, monkeypatch):
+    from fairgaze.methods.registry import _installation
+
+    (tmp_path / f"{decoder}-999.0.dist-info").mkdir()
+    before = _installation.__wrapped__()
+    monkeypatch.syspath_prepend(tmp_path)
+    assert _installation.__wrapped__() != before

@@ -23,7 +23,7 @@ METHODS = {
     "retina": "fairgaze.methods.papers.retina:Retina",
     "mediapipe": "fairgaze.methods.mediapipe:MediaPipe",
 }
-_LIBRARIES = ("av-", "dlib", "mediapipe-", "numpy-", "onnxruntime", "opencv_", "pi_heif-", "pillow-")
+_LIBRARIES = ("av-", "dlib", "mediapipe-", "numpy-", "onnxruntime", "opencv_", "pillow-", "pillow_heif-", "simplejpeg-")
 _loading = threading.RLock()
 
 
