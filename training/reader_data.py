@@ -56,7 +56,7 @@ class ReaderData:
         count = len(index)
         face.at, face.crop_across = draw.slipped(face.eyes, face.across, jitter)
         face.middle, astray = face.at.mean(1), draw.chance(2 * count, ASTRAY_SHARE * jitter).view(count, 2)
-        face.at = face.at + astray * face.across[:, None] * (draw.shifts(count, 0.05)[:, None] + 0.56j)
+        face.at = draw.on_cheeks(face.at, face.across, astray)
         is_hidden = torch.arange(3, device=index.device) == 2
         face.states = torch.where(astray[..., None], is_hidden, face.states)
         face.gaze_weight, face.gaze_votes = face.gaze_weight * ~astray.any(1), face.gaze_votes * ~astray.any(1, True)

@@ -52,6 +52,11 @@ def slipped(eyes: Tensor, across: Tensor, jitter: float) -> tuple[Tensor, Tensor
     return eyes + across[:, None] * slips, across * turns(count, 0.08 * jitter, 4 * jitter)
 
 
+def on_cheeks(eyes: Tensor, across: Tensor, astray: Tensor) -> Tensor:
+    """The (face, eye) centres, with those that are `astray` moved down to the cheek."""
+    return eyes + astray * across[:, None] * (shifts(len(eyes), 0.05)[:, None] + 0.56j)
+
+
 class Lottery:
     """Draws indices in proportion to their weights."""
 

@@ -31,7 +31,7 @@ def eye_losses(model: EyeNet, data: EyeData, batch: int, teacher: EyeNet | None 
     face = data.view(data.any_face.draw(batch), jitter=1.0)
     # A crop of the cheek teaches that no pupil shows where there is no eye.
     astray = draw.chance(2 * batch, 0.006).view(batch, 2) | draw.chance(batch, 0.012)[:, None]
-    face.at = face.at + astray * face.across[:, None] * (draw.shifts(batch, 0.05)[:, None] + 0.56j)
+    face.at = draw.on_cheeks(face.at, face.across, astray)
     crops = data.cut(face, coarsen=draw.chance(batch, 0.22) * draw.uniform(batch, 0.5, 1.7))
     # Blends of two faces keep the few labels from being learnt by heart, and look like a blink between two frames.
     blend = draw.chance(batch, BLENDED_SHARE) * draw.uniform(batch, 0.05, 0.5)
