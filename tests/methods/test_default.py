@@ -259,6 +259,7 @@ def test_real_pupils_are_found_and_look_ahead(shared):
     labels = pd.read_csv(shared / "data/london/labels.csv")
     faces = fairgaze.detect([shared / "data/london" / image for image in labels["image"]], workers=1).to_pandas()
     assert len(faces) <= 1.02 * len(labels)  # at most 2 false faces in 100 photos
+    assert faces["left_pupil_x"].count() == faces["right_pupil_x"].count() == len(labels)
     faces = faces.loc[faces.groupby("image", sort=False)["score"].idxmax()]
     truth = pupils(Faces.from_columns(labels))
     errors = np.abs(pupils(Faces.from_columns(faces)) - truth).max(1) / np.abs(truth[:, 1] - truth[:, 0])
